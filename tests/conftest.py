@@ -17,6 +17,7 @@ IMAGE = "localhost/trice-test"
 def _isolated(tmp_path_factory, monkeypatch):
     """No test downloads a tokenizer, holds a real key, or touches the user's cache."""
     monkeypatch.setenv("TRICE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("TRICE_LEDGER_DIR", str(tmp_path_factory.mktemp("ledger")))
     monkeypatch.setenv("TRICE_TOKENIZER", "estimate")
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "TRICE_SIGNING_KEY"):
         monkeypatch.delenv(name, raising=False)

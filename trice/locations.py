@@ -1,4 +1,4 @@
-"""Where TRICE keeps its cache, and the tasks, profiles, suites and schemas that it ships."""
+"""Where TRICE keeps its cache and ledger, and the tasks, profiles and schemas that it ships."""
 
 import os
 from functools import cache
@@ -22,6 +22,15 @@ def _cache_dir(chosen: str | None) -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("trice").resolve()
+
+
+def ledger_dir() -> Path:
+    """The folder that `trice proxy` writes and `trice cost` reads. It may not exist yet."""
+    if chosen := os.environ.get("TRICE_LEDGER_DIR"):
+        return locate(chosen)
+    import platformdirs
+
+    return platformdirs.user_data_path("trice") / "ledger"
 
 
 def locate(path: str | os.PathLike[str], base: Path = Path()) -> Path:
