@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.kit import CALC, FIX, commit, reporting
+from tests.kit import BUGGY, CALC, FIX, FIXED, commit, patch, reporting
 from tests.runner.test_resuming import receipts, start, until
 
 pytest.importorskip("distributed")
@@ -28,9 +28,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_evidence_as_one_machine(
         "agent/profile.json", {"command": "sh {{profile_dir}}/agent.sh", "pass_env": ["WORKER"]}
     )
     lab.write("check.sh", "grep -F 'a + b' calc.py")
+    times = BUGGY.replace("-", "*")
+    bug = {
+        "bug_patch": lab.write("bug.patch", patch("calc.py", BUGGY, times)),
+        "reference_patch": lab.write("fix.patch", patch("calc.py", times, FIXED)),
+    }
     lab.suite(
         {},
         {"git": {"url": URL, "rev": rev}},
+        {"git": {"url": URL, "rev": rev}, "replicates": 1, **bug},
         adapter_profile="agent/profile.json",
         replicates=6,
         verify_cmd=["sh", str(lab.root / "check.sh")],
@@ -81,7 +87,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_evidence_as_one_machine(
             errors = runner.stderr.read()
         assert runner.returncode == 0, errors
 
-    assert logs_of("first") and logs_of("second") and done_by_then < 24
-    assert len(logs_of("first")) + len(logs_of("second")) == 24
+    assert logs_of("first") and logs_of("second") and done_by_then < 26
+    assert len(logs_of("first")) + len(logs_of("second")) == 26
     assert lab.evidence_root() == local_root
     lab.trice("verify", "out")

@@ -40,6 +40,7 @@ class Screen:
         self.findings = Findings()
         plan = parse(Plan, read(layout.PLAN), layout.PLAN, strict=False)
         patches = {sha for t in plan.tasks for sha in (t.reference_patch, t.verifier.hidden_tests)}
+        patches |= {t.source.bug.patch for t in plan.tasks if t.source.bug}
         patches |= {c.fix_sha256 for check in plan.checks.values() for c in check.contexts.values()}
         self._patches = {layout.input_name(sha) for sha in patches if sha}
         named = [s.scripts for t in plan.tasks for s in (t.setup, t.verifier) if s]

@@ -6,6 +6,7 @@ through placeholders. Those fields are stored empty. The rest is the same wherev
 
 import math
 from collections.abc import Iterator
+from operator import not_
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -38,6 +39,8 @@ from trice.formats.suite import (
     GateOptions,
     Measure,
     MinSaving,
+    PromptOrigin,
+    TaskKind,
 )
 
 Confinement = Literal["none", "bwrap", "container"]
@@ -45,15 +48,32 @@ GradedBy = Literal["report", "exit_code"]
 Fault = Literal["patch", "no_reference", "setup", "verifier", "passes_untouched", "reference_fails"]
 
 
+class Bug(Model):
+    """How a source was made from an original, which no agent is shown."""
+
+    patch: Sha256
+    original_url: str | None = None
+    original_digest: Sha256
+
+
 class Source(Model):
     kind: Literal["directory", "git"]
-    url: str | None = Field(None, description="Null for a directory or repository on this disk.")
+    url: str | None = Field(None, description="Null for a tree on this disk, or one with a `bug`.")
     rev: str | None = None
     commit: str | None = None
     subdir: str | None = None
     tree_digest: Sha256
     lineage: Count | None = Field(None, description="Sources that share a history have the same.")
+    bug: Bug | None = Field(None, exclude_if=not_, description="`tree_digest` includes it.")
     local: dict[str, str] = Field({}, description="The `path` of a source on this disk.")
+
+    @property
+    def original(self) -> Source:
+        """The source as it was before a bug was put into it."""
+        if not (bug := self.bug):
+            return self
+        before = {"url": bug.original_url, "tree_digest": bug.original_digest, "bug": None}
+        return self.model_copy(update=before)
 
     @property
     def locked(self) -> bool:
@@ -61,7 +81,8 @@ class Source(Model):
 
     @property
     def remote(self) -> bool:
-        return self.url is not None and not is_local_host(host_and_path(self.url)[0])
+        url = self.original.url
+        return url is not None and not is_local_host(host_and_path(url)[0])
 
 
 class PlannedAdapter(Model):
@@ -136,7 +157,9 @@ class PlannedTask(Model):
     task_id: TaskId
     source: Source
     image: Image | None = None
+    kind: TaskKind | None = Field(None, exclude_if=not_)
     prompt: str
+    prompt_from: PromptOrigin | None = Field(None, exclude_if=not_)
     setup: Setup | None = None
     verifier: Verifier
     protection: Protection
@@ -330,6 +353,7 @@ class Plan(Document):
 def task_files(task: PlannedTask, check: TaskCheck | None) -> dict[str, str]:
     contexts = list(check.contexts.values()) if check else []
     inputs = [task.reference_patch, task.verifier.hidden_tests, check and check.expected_tests]
+    inputs += [task.source.bug.patch] if task.source.bug else []
     inputs += [sha for context in contexts for sha in (context.policy_sha256, context.fix_sha256)]
     for scripts in (task.setup, task.verifier, *(c.adapter for c in task.conditions.values())):
         inputs += scripts.scripts.values() if scripts else ()

@@ -38,6 +38,8 @@ SOURCE_KEYS = ("repo", "git", "task_dir")
 TEST_KEYS = ("hidden_tests", "visible_tests")
 ADAPTER_KEYS = ("patch_spec", "repair_cmd", "adapter_profile")
 
+TaskKind = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=32)]
+PromptOrigin = Literal["commit", "issue", "pull_request", "model", "failure"]
 PythonVersion = Annotated[str, Field(pattern=r"^3\.\d+$")]
 
 
@@ -72,7 +74,10 @@ class TaskOptions(Authored):
     repo: Text | None = None
     git: GitSource | None = None
     task_dir: Text | None = Field(None, description="Holds `prompt.md` and `seed/`.")
+    bug_patch: Text | None = Field(None, description="Applied to the source before anything else.")
+    kind: TaskKind | None = Field(None, description="Such as `history`. Results are split by it.")
     prompt: Text | None = None
+    prompt_from: PromptOrigin | None = Field(None, description="Where the prompt's text came from.")
     patch_spec: Text | None = None
     repair_cmd: Command | None = None
     adapter_profile: Text | None = Field(None, description="A path, or a bundled profile's name.")

@@ -38,6 +38,7 @@ from trice.sandbox.bwrap import why_unavailable
 from trice.sandbox.jobs import View
 from trice.sandbox.visibility import base_environment
 from trice.verify.derived import Experiment
+from trice.workspace.bugs import open_injector
 from trice.workspace.git import GitError
 from trice.workspace.local import snapshot_directory
 from trice.workspace.remote import snapshot_git
@@ -96,6 +97,7 @@ def rerun(experiment: Experiment, options: RerunOptions, progress: Progress) -> 
         for diffs in groups.values():
             task = tasks[next(iter(diffs.values()))[0].task_id]
             _obtain(task, options.sources)
+            _put_the_bug_in(experiment, task)
             folder = Path(scratch, task.task_id).resolve()
             spec, guessed = _spec(experiment, task, diffs, sandbox, options, folder)
             lacking.update(guessed)
@@ -175,8 +177,8 @@ def _confinement(plan: Plan, asked: str) -> Confinement:
 
 
 def _obtain(task: PlannedTask, folders: Sequence[Path]) -> None:
-    """Put the task's tree in the cache. Its digest alone says whether it is the right one."""
-    source = task.source
+    """Put the task's original tree in the cache. Its digest alone says if it is the right one."""
+    source = task.source.original
     wanted = snapshot_path(cache_dir(), source.tree_digest)
     seed = f"{task.task_id}/seed"
     shipped = [SHIPPED / "tasks", *SHIPPED.glob("suites/*/")]
@@ -193,6 +195,15 @@ def _obtain(task: PlannedTask, folders: Sequence[Path]) -> None:
             f"task {task.task_id}: found no source with the tree digest {source.tree_digest:.12}; "
             f"it came from {where}, so give a copy of that with --source"
         )
+
+
+def _put_the_bug_in(experiment: Experiment, task: PlannedTask) -> None:
+    if not (bug := task.source.bug):
+        return
+    patch = experiment.read(layout.input_name(bug.patch))
+    with open_injector(cache_dir()) as injector:
+        if injector.inject(task.source.original, patch).tree_digest != task.source.tree_digest:
+            raise InputError(f"task {task.task_id}: its bug does not give the plan's tree digest")
 
 
 def _snapshot(source: Source, place: Path | str) -> None:

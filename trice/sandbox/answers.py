@@ -162,7 +162,7 @@ def _has_edits(content: bytes) -> bool:
 def _answers_of(task: dict[str, Any]) -> Iterator[str]:
     """A source counts, since a clone at a later commit holds the fix."""
     keys = ("reference_patch", "hidden_tests", "visible_tests", "patch_spec", "task_dir", "repo")
-    names = [*map(task.get, keys), (task.get("git") or {}).get("url")]
+    names = [*map(task.get, (*keys, "bug_patch")), (task.get("git") or {}).get("url")]
     return (name.removeprefix("file://") for name in names if isinstance(name, str))
 
 

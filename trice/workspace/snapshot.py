@@ -40,17 +40,20 @@ Changes = Mapping[str, File | None]
 
 
 class Snapshot:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.digest = path.name
-        with path.open("rb") as file:
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        index = json.loads(self._data[-8 - int.from_bytes(self._data[-8:]) : -8])
-        self.entries = {name: Entry(*entry) for name, entry in index.items()}
+    def __init__(
+        self, digest: str, entries: dict[str, Entry], data: mmap.mmap, overlay: Mapping[str, File]
+    ) -> None:
+        """An entry's content is in `overlay` if it is there, and otherwise in `data`."""
+        self.digest, self.entries, self._data, self._overlay = digest, entries, data, overlay
 
     def get(self, name: str) -> File | None:
-        entry = self.entries.get(name)
-        return entry and File(entry.mode, self._data[entry.offset : entry.offset + entry.size])
+        if not (entry := self.entries.get(name)):
+            return None
+        start, end = entry.offset, entry.offset + entry.size
+        return self._overlay.get(name) or File(entry.mode, self._data[start:end])
+
+    def files(self) -> Iterator[tuple[str, File]]:
+        return ((name, file) for name in self.entries if (file := self.get(name)))
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -64,16 +67,25 @@ class Snapshot:
 
     def contents(self) -> dict[str, bytes]:
         """Of every file that is not a symlink."""
-        return {
-            name: self._data[entry.offset : entry.offset + entry.size]
-            for name, entry in self.entries.items()
-            if entry.mode != SYMLINK
-        }
+        return {name: file.content for name, file in self.files() if file.mode != SYMLINK}
+
+    def with_changes(self, changes: Changes) -> Snapshot:
+        """This tree with `changes` laid over it. It is held in memory, and not stored."""
+        written = {name: file for name, file in changes.items() if file}
+        entries = {name: entry for name, entry in self.entries.items() if name not in changes}
+        for name, (mode, content) in written.items():
+            entries[name] = Entry(mode, sha256(content), 0, len(content))
+        digest = _tree_digest({name: entry[:2] for name, entry in entries.items()})
+        return Snapshot(digest, entries, self._data, {**self._overlay, **written})
 
     def digest_with(self, changes: Changes) -> str:
-        tree = {name: entry[:2] for name, entry in self.entries.items() if name not in changes}
-        tree |= {name: (f.mode, sha256(f.content)) for name, f in changes.items() if f}
-        return _tree_digest(tree)
+        return self.with_changes(changes).digest
+
+    def changes_to(self, other: Snapshot) -> Changes:
+        """What would make this tree equal to `other`."""
+        own, theirs = self.entries, other.entries
+        differing = (n for n in theirs if n not in own or own[n][:2] != theirs[n][:2])
+        return {name: other.get(name) for name in sorted({*differing, *own.keys() - theirs})}
 
 
 def parents(name: str) -> Iterator[str]:
@@ -90,7 +102,10 @@ def snapshot_path(cache: Path, digest: str) -> Path:
 
 @lru_cache(maxsize=16)
 def open_snapshot(cache: Path, digest: str) -> Snapshot:
-    return Snapshot(snapshot_path(cache, digest))
+    with snapshot_path(cache, digest).open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    index = json.loads(data[-8 - int.from_bytes(data[-8:]) : -8])
+    return Snapshot(digest, {name: Entry(*entry) for name, entry in index.items()}, data, {})
 
 
 def store(cache: Path, files: Iterable[tuple[str, File]], where: object) -> str:

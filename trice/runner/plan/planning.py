@@ -32,6 +32,7 @@ from trice.runner.plan.masking import Masks
 from trice.runner.plan.task_dirs import read_task_dir
 from trice.sandbox.choice import choose
 from trice.sandbox.container import find_image
+from trice.workspace.bugs import Injector, open_injector, undoing_patch
 from trice.workspace.local import snapshot_directory
 from trice.workspace.remote import snapshot_git
 from trice.workspace.snapshot import open_snapshot
@@ -95,9 +96,11 @@ class _Planner:
                 conditions.append(self.conditions.plan(task))
         sources = self._sources(tasks)
         planned = []
-        for index, task in enumerate(tasks):
-            with self._at(f"tasks[{index}]"):
-                planned.append(self._task(task, sources[index], conditions[index]))
+        with open_injector(cache_dir()) as injector:
+            for index, task in enumerate(tasks):
+                with self._at(f"tasks[{index}]"):
+                    source = self._with_bug(task, sources[index], injector)
+                    planned.append(self._task(task, source, conditions[index]))
         asked = read_feedback(self.options.user_feedback).target
         written = suite.target_savings or read_feedback(suite.user_feedback).target
         local = self.settings.local | self.inputs.masks.paths
@@ -135,7 +138,7 @@ class _Planner:
             "user_feedback": self.options.user_feedback,
         }
         task = task.model_copy(update={key: value for key, value in chosen.items() if value})
-        for key in ("reference_patch", "hidden_tests", "visible_tests"):
+        for key in ("bug_patch", "reference_patch", "hidden_tests", "visible_tests"):
             if name := getattr(task, key):
                 self.inputs.masks.patches.add(path := locate(name, self.base))
                 self.inputs.answers |= set() if key == "visible_tests" else {str(path)}
@@ -164,6 +167,14 @@ class _Planner:
         self.inputs.answers |= {f"{s.local['path']}/.git" for s in fetched.values() if s.local}
         return [fetched[source] for source in wanted]
 
+    def _with_bug(self, task: Task, source: Source, injector: Injector) -> Source:
+        if not task.bug_patch:
+            return source
+        # The folder that the source was read from holds the original.
+        self.inputs.answers.update(source.local.values())
+        patch = self.inputs.keep_answer(locate(task.bug_patch, self.base))
+        return injector.inject(source, self.inputs.blobs[patch])
+
     def _task(
         self, task: Task, source: Source, conditions: dict[str, PlannedCondition]
     ) -> PlannedTask:
@@ -179,7 +190,10 @@ class _Planner:
             words = [told, *(fill(word, {"prompt": told}) for word in profile.command)]
             if max(len(word.encode()) for word in words) > MAX_ARGUMENT_BYTES:
                 raise InputError("the prompt is longer than a command can be given (128 kB)")
-        if adapters[0].kind == "reference" and not task.reference_patch:
+        reference = patch(task.reference_patch)
+        if source.bug and not reference:
+            reference = self.inputs.keep(undoing_patch(cache_dir(), source))
+        if adapters[0].kind == "reference" and not reference:
             raise InputError(
                 "needs 'adapter_profile', 'repair_cmd', 'patch_spec' or a reference patch"
             )
@@ -195,7 +209,9 @@ class _Planner:
             task_id=task.task_id,
             source=source,
             image=find_image(task.image or "") if self.settings.sandbox == "container" else None,
+            kind=task.kind,
             prompt=prompt,
+            prompt_from=task.prompt_from,
             setup=self._setup(task),
             verifier=Verifier(
                 command=command,
@@ -213,7 +229,7 @@ class _Planner:
                 ),
                 globs=task.protected,
             ),
-            reference_patch=patch(task.reference_patch),
+            reference_patch=reference,
             env=self.inputs.portable_env(task.env, self.own_paths),
             pass_env=task.pass_env,
             replicates=task.replicates,

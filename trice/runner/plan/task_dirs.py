@@ -7,7 +7,7 @@ from trice.formats.files import load, read_text, validate
 from trice.formats.suite import TaskOptions
 
 _PATCHES = {"reference_patch": "reference.patch", "hidden_tests": "hidden_tests.patch"}
-_PATH_KEYS = ("patch_spec", "adapter_profile", "visible_tests", *_PATCHES)
+_PATH_KEYS = ("patch_spec", "adapter_profile", "visible_tests", "bug_patch", *_PATCHES)
 
 
 def read_task_dir(folder: Path) -> TaskOptions:
