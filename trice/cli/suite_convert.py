@@ -43,7 +43,7 @@ def scaffold(source: Path, out: Path, as_json: bool) -> None:
 @click.option("--only", metavar="GLOB", multiple=True, help="Take just these ids. Repeatable.")
 @json_option
 def import_(path: Path, out: Path, only: tuple[str, ...], as_json: bool) -> None:
-    """Turn SWE-bench rows, or a folder of Harbor tasks, into a suite. Fetches nothing."""
+    """Turn SWE-bench or SWE-smith rows, or Harbor tasks, into a suite. Fetches nothing."""
     from trice.cli.output import print_json, shown_path
     from trice.suites.importing.harbor import import_directories
     from trice.suites.importing.swebench import import_rows

@@ -1,4 +1,4 @@
-"""SWE-bench rows as tasks."""
+"""SWE-bench's and SWE-smith's rows as tasks."""
 
 import ast
 import json
@@ -24,6 +24,7 @@ MAX_ROWS_BYTES = 2**30
 _UNUSED = {
     "hints_text": "hints_text: the prompt is the problem statement alone",
     "image": "image: the packages are installed by setup_cmd instead",
+    "image_name": "image_name: the packages are installed by setup_cmd instead",
     "eval_script": "eval_script: verify_cmd runs the tests instead",
     "image_assets": "image_assets: tests that need those files will fail",
 }
@@ -60,6 +61,21 @@ class Row(Model):
     created_at: str = ""
 
 
+class SmithRow(Row):
+    """SWE-smith's `patch` puts a bug into the default branch of a mirror, and is not the fix."""
+
+    base_commit: Text = ""
+    problem_statement: Text = ""
+    patch: str = Field(min_length=1)
+    fail_to_pass: _Tests = Field(min_length=1)
+
+
+def _is_smith(data: dict[str, Any]) -> bool:
+    """Some of its releases have a `base_commit` too, and people make mirrors of their own."""
+    is_mirror = str(data.get("repo")).startswith("swesmith/")
+    return is_mirror or ("image_name" in data and not data.keys() & {"base_commit", "test_patch"})
+
+
 def import_rows(path: Path, wanted: Callable[[str], bool], out: SuiteWriter) -> Imported:
     """Every row is read before anything is written."""
     imported = Imported()
@@ -68,14 +84,18 @@ def import_rows(path: Path, wanted: Callable[[str], bool], out: SuiteWriter) -> 
         if not isinstance(data, dict):
             raise InputError(f"{path}: {place}: should be a JSON object")
         data = {key.lower(): value for key, value in data.items() if value is not None}
-        row = validate(Row, data, f"{path}: {place}")
+        row = validate(SmithRow if _is_smith(data) else Row, data, f"{path}: {place}")
         if row.instance_id.lower() in rows:
             raise InputError(f"{path}: {place}: instance_id: {row.instance_id!r} is repeated")
         if wanted(row.instance_id):
             rows[row.instance_id.lower()] = row
             imported.not_carried[row.instance_id] += [v for k, v in _UNUSED.items() if data.get(k)]
     for row in rows.values():
-        imported.tasks.append(_task(row, out, imported.not_carried[row.instance_id]))
+        if isinstance(row, SmithRow) and not any(".py::" in test for test in row.fail_to_pass):
+            imported.skipped[row.instance_id] = "of SWE-smith's rows, only pytest's are imported"
+            del imported.not_carried[row.instance_id]
+        else:
+            imported.tasks.append(_task(row, out, imported.not_carried[row.instance_id]))
     return imported
 
 
@@ -106,7 +126,11 @@ def _task(row: Row, out: SuiteWriter, notes: list[str]) -> Task:
         **_setup(row, notes),
         "verify_cmd": _verifier(row, out),
     }
-    patches = (("reference_patch", "patch", "reference"), ("hidden_tests", "test_patch", "tests"))
+    patches = [("reference_patch", "patch", "reference"), ("hidden_tests", "test_patch", "tests")]
+    if isinstance(row, SmithRow):
+        keys |= _smith_keys(row, url)
+        patches = [("bug_patch", "patch", "bug")]
+        notes.append("the removal of the failing tests: the agent can read and run them")
     for key, column, suffix in patches:
         if text := getattr(row, column):
             content = text.encode(errors="replace") + (b"" if text.endswith("\n") else b"\n")
@@ -122,6 +146,19 @@ def _task(row: Row, out: SuiteWriter, notes: list[str]) -> Task:
                 "those tests still must not fail"
             )
     return validate(Task, keys, row.instance_id)
+
+
+def _smith_keys(row: SmithRow, url: str) -> dict[str, object]:
+    """The default branch with the bug is the tree that the instance's own branch is graded on.
+
+    That way a mirror is fetched once, and not once for each of its thousands of branches.
+    """
+    keys: dict[str, object] = {"git": {"url": url, "rev": "HEAD"}, "kind": "mutation"}
+    if row.problem_statement.strip():
+        return keys | {"prompt_from": "model"}
+    failing = "".join(f"\n- {test}" for test in row.fail_to_pass[:10])
+    prompt = f"These tests fail. Fix the source code, and do not edit the tests.\n{failing}"
+    return keys | {"prompt": prompt, "prompt_from": "failure"}
 
 
 def _setup(row: Row, notes: list[str]) -> dict[str, object]:
