@@ -8,6 +8,7 @@ from trice.cli.root import command, json_option, plain
 
 if TYPE_CHECKING:
     from trice.formats.metering import Call, Route, Usage
+    from trice.meter.replies import Reply
     from trice.meter.totals import Totals
 
 
@@ -52,12 +53,12 @@ def proxy(upstream: str, port: int, history: str, as_json: bool) -> None:
         require_key(route)
     totals = Totals()
 
-    def show(call: Call, detail: str) -> None:
+    def show(call: Call, _: object, reply: Reply) -> None:
         nonlocal totals
         if call.kind != "free":
             totals = totals.plus(call)
             with suppress(OSError):
-                click.echo(plain(f"{_call(call, detail)}  |  {_totals(totals)}"), err=as_json)
+                click.echo(plain(f"{_call(call, reply.detail)}  |  {_totals(totals)}"), err=as_json)
 
     # Blocked before any thread starts, so that only `sigwait` sees them.
     stops = {signal.SIGINT, signal.SIGTERM}

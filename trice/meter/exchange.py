@@ -44,7 +44,7 @@ class Exchange:
 
     async def _answer(self, number: int) -> web.StreamResponse:
         session, request = self._session, self._request
-        if limit := session.exhausted():
+        if limit := session.exhausted() or session.bars(request):
             return self._refuse("over_budget", limit)
         try:
             if session.history and request.wire:

@@ -17,6 +17,7 @@ from trice.traces.conversation import MALFORMED, Json
 
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _GATEWAY_LOST_IT = (502, 504, 524)
+_ID_HEADERS = ("request-id", "x-request-id")
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Reply:
     terms: tuple[str, ...] = ()
     """Why list prices do not hold for it, such as `flex`."""
     id: str | None = None
+    request_id: str | None = None
     model: str | None = None
     message: Message | None = None
 
@@ -83,6 +85,9 @@ class ReplyReader:
     def reply(self, cut: Failure | None = None) -> Reply:
         """`cut` is how the transfer stopped short, if it did. Usage that had arrived stands."""
         reply, wire = Reply(self._status), self._request.wire
+        reply.request_id = next(
+            filter(None, (name_of(self._headers, h) for h in _ID_HEADERS)), None
+        )
         plain = _parsed(self._pending)
         if self._status == 429 and wires.QUOTA_USED_UP & self._headers.items():
             return Reply(

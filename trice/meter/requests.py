@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
@@ -30,6 +32,8 @@ class Request:
     model: str | None = None
     original_bytes: int | None = None
     asked_for_usage: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    arrived: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
 def read_request(method: str, raw_path: str, body: bytes) -> Request:

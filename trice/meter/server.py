@@ -17,7 +17,7 @@ from trice.formats.metering import Call, Route
 from trice.meter.exchange import Exchange, error_response
 from trice.meter.listener import MAX_REQUEST_BYTES, Listener
 from trice.meter.replies import Reply
-from trice.meter.requests import read_request
+from trice.meter.requests import Request, read_request
 from trice.meter.session import Overseer, Reading, Session
 from trice.meter.upstream import Remote, Upstream
 
@@ -56,7 +56,7 @@ class Meter(Listener):
         self,
         route: Route,
         history: HistoryPolicy | None,
-        on_call: Callable[[Call, str], None],
+        on_call: Callable[[Call, Request, Reply], None],
         password: str | None = None,
     ) -> Session:
         """For daily use: one session at the root, which keeps no conversation.
@@ -118,6 +118,7 @@ class Meter(Listener):
             request = read_request(http.method, path, b"")
             session.record(next(self._numbers), request, Reply(413, "rejected", detail))
             return error_response(413, detail)
+        request.headers = http.headers
         if token not in self._sessions:
             return error_response(404, "the trial has ended")
         # The call is a task of its own, so that it outlives an agent that hangs up.

@@ -50,10 +50,12 @@ class Session:
     upstream: Upstream
     history: HistoryPolicy | None = None
     transcript: Transcript | None = field(default_factory=Transcript)
-    on_call: Callable[[Call, str], None] | None = None
-    """Told of each finished call, and of why it failed."""
+    on_call: Callable[[Call, Request, Reply], None] | None = None
+    """Told of each finished call."""
     overseer: Overseer | None = None
     arrivals: Arrivals | None = None
+    bars: Callable[[Request], str | None] = lambda request: None
+    """Asked once of each request, for a limit that several sessions share and that bars it."""
     cut: Literal["limit", "account"] | None = None
     """Why the meter had the agent stopped, which leaves the trial with no verdict."""
     rewriting: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -125,7 +127,7 @@ class Session:
         if self.arrivals:
             self.arrivals.add(request, reply)
         if self.on_call:
-            self.on_call(call, detail)
+            self.on_call(call, request, reply)
 
     def reading(self) -> Reading:
         trace = (self.transcript or Transcript()).trace()
