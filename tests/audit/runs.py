@@ -52,3 +52,12 @@ def found(signal, *moves):
 
 def listing(name, lines=30):
     return "\n".join(f"line {number} of the file {name}, with more" for number in range(lines))
+
+
+def by(model, *moves, **fields):
+    trace = run(*moves, **fields)
+    named = [
+        message.model_copy(update={"model": model}) if message.role == "assistant" else message
+        for message in trace.messages
+    ]
+    return trace.model_copy(update={"messages": tuple(named)})

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.audit.runs import TASK, call, looks, run, sh
+from tests.audit.runs import TASK, by, call, looks, run, sh
 from tests.kit import SHARED_DATA, Lab
 from trice.audit.fixes import REMEDIES
 from trice.cli import main
@@ -50,7 +50,7 @@ def test_a_traces_text_cannot_drive_the_terminal():
     assert r"\x1b[2Jno seat" in shown and "\x1b" not in shown
 
 
-def test_a_directory_gives_a_fleet_with_the_worst_first():
+def test_a_directory_gives_a_fleet_with_the_largest_first():
     Path("runs/package.json").write_text('{"name": "x"}')
     fleet = trice("audit", "runs", "--json")
     assert [row["trace"] for row in fleet["traces"]] == ["runs/bad.json", "runs/good.json"]
@@ -62,7 +62,7 @@ def test_a_directory_gives_a_fleet_with_the_worst_first():
 def test_one_trace_of_a_file_is_picked_by_number_or_name():
     Path("both.jsonl").write_text(trice("import", "runs"))
     assert trice("audit", "both.jsonl#wasteful", "--json")["name"] == "wasteful"
-    assert "part at step 1" in trice("compare", "both.jsonl#1", "both.jsonl#2")
+    assert "diverge at step 1" in trice("compare", "both.jsonl#1", "both.jsonl#2")
     assert "holds 2 traces" in trice("compare", "both.jsonl", "runs/bad.json", code=2)
 
 
@@ -157,3 +157,47 @@ def test_the_seed_traces_are_ordered_and_diagnosed_as_their_own_tools_do():
         steps.get(finding["signal"], []).append(finding["step"])
     assert steps == {"tool_accuracy": [4], "context_reuse": [2, 4, 5, 6, 8, 10], "redundancy": []}
     assert (support["steps"], support["tokens"], support["grade"]) == (11, 14280, "good")
+
+
+def billed(name, model, tokens, *moves):
+    trace = by(model, sh("ls", usage={"fresh_input": tokens}), *moves)
+    Path(f"billed/{name}.json").parent.mkdir(exist_ok=True)
+    Path(f"billed/{name}.json").write_bytes(serialise(trace))
+
+
+def test_a_folder_is_ranked_by_dollars_and_not_by_score_or_tokens():
+    billed("tiny", "claude-haiku-4-5", 10, call("book", {}, "Error", usage={"output": 1}))
+    billed("long", "claude-haiku-4-5", 150_000)
+    billed("dear", "claude-opus-4-5", 100_000)
+    billed("local", "qwen3-coder", 900_000)
+    fleet = trice("audit", "billed", "--json")
+    assert [Path(row["trace"]).stem for row in fleet["traces"]] == ["dear", "long", "tiny", "local"]
+    shown = trice("audit", "billed")
+    assert shown.startswith("4 traces cost at least $0.65 at API prices.")
+    assert "No price is known for qwen3-coder" in shown
+    assert shown.endswith("Next: trice audit billed/dear.json\n")
+
+
+def test_a_report_with_own_prices_verifies_without_them_and_its_dollars_are_checked():
+    billed("local", "qwen3-coder", 900_000)
+    rates = dict.fromkeys(("input", "cache_read", "cache_write", "output"), 2)
+    Path("prices.json").write_text(json.dumps({"qwen3-coder": rates}))
+    report = Path("report.json")
+    shown = trice("audit", "billed/local.json", "--prices", "prices.json", "--out", report)
+    assert shown.startswith("This run cost $1.80")
+    Path("prices.json").unlink()
+    assert verify_audit(report, None).ok
+    report.write_text(report.read_text().replace('"dollars":1.8', '"dollars":0.8'))
+    assert "cost.dollars" in verify_audit(report, None).errors[0]
+
+
+@pytest.mark.parametrize("content", [b"", b'{"messages": [', b"\xff\xfe\x00"])
+def test_a_bad_file_is_reported_and_stops_no_other(content):
+    Path("runs/a.json").write_bytes(content)
+    for paths in (["runs"], sorted(Path("runs").iterdir())):
+        fleet = trice("audit", *paths, "--json")
+        assert len(fleet["traces"]) == 2 and fleet["skipped"][0].startswith("runs/a.json: ")
+    assert "runs/a.json" in trice("import", "runs", "--out", "converted")
+    assert "runs/a.json" in trice("apply", "runs", "--dry-run")
+    assert "runs/a.json" in trice("audit", "runs/a.json", code=2)
+    assert "typo.json" in trice("audit", "runs/good.json", "typo.json", code=2)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.audit.runs import call, listing, looks, run, say, sh
 from trice.audit.comparing import compare
-from trice.audit.partings import Graded, partings
+from trice.audit.regressions import Graded, divergences_of
 from trice.context.history import history_policy
 from trice.errors import InputError
 
@@ -73,7 +73,7 @@ def test_a_regression_is_set_against_the_floor_with_what_was_hidden():
     start = sh("cat a", secret) + sh("head -99 a", secret)
     baseline = {1: Graded(run(start, PATH), True), 2: Graded(run(start, looks(*"abcdex")), True)}
     trice = {1: Graded(run(start, looks(*"uvwxyz")), False), 2: Graded(run(start, PATH), True)}
-    result = partings(baseline, trice, history_policy("dedupe"))
+    result = divergences_of(baseline, trice, history_policy("dedupe"))
     assert (result.floor.pairs, result.floor.max_d_norm) == (1, 1 / 8)
     (regression,) = result.regressions
     assert (regression.replicate, regression.divergence.t_star) == (1, 3)
@@ -85,7 +85,7 @@ def test_a_regression_is_set_against_the_floor_with_what_was_hidden():
 
 
 def test_one_baseline_gives_no_floor_and_an_empty_trace_no_parting():
-    result = partings({1: Graded(run(PATH), True)}, {1: Graded(run(), False)}, None)
+    result = divergences_of({1: Graded(run(PATH), True)}, {1: Graded(run(), False)}, None)
     assert result.floor is None
     assert (result.regressions[0].divergence, result.regressions[0].above_floor) == (None, None)
 

@@ -1,1 +1,1 @@
-"""Why a trace wasted tokens or failed, and where two runs parted. Offline and deterministic."""
+"""Why a run wasted money or failed, and where two runs diverge. Offline and deterministic."""

@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from trice.audit.files import audit_fleet, find_traces
+from trice.audit.files import find_traces
 from trice.audit.fixes import REMEDIES
+from trice.audit.fleet import audit_fleet
 from trice.errors import InputError
 from trice.formats.audit import Applied, Audit, FixKind, Fleet, Settings
 from trice.formats.condition import Condition
@@ -25,20 +26,27 @@ def with_fixes(request):
 '''
 
 
-def fixes_in(source: Path, format: str | None) -> list[FixKind]:
-    """From a saved report, or from traces. Only the kinds are taken, never a report's own text."""
+def fixes_in(source: Path, format: str | None, skipped: list[str]) -> list[FixKind]:
+    """List the fixes that a saved report, or the audit of some traces, calls for.
+
+    Only their kinds are taken from a report, so that its text can't reach a prompt.
+    """
     saved = _SAVED.search(read_bytes(source)) if source.is_file() else None
     if saved and not saved[1]:
         return list(dict.fromkeys(fix.kind for fix in load(Audit, source).fixes))
     if saved:
         return list(load(Fleet, source).fixes)
-    return list(audit_fleet(find_traces([source], format, []), Settings(), []).fixes)
+    return list(audit_fleet(find_traces([source], format, skipped), Settings(), skipped).fixes)
 
 
 def apply_fixes(
     kinds: Sequence[FixKind], prompt: Path | None, suite: Path | None, *, review: bool, write: bool
 ) -> Applied:
-    """A line that the prompt holds already, however it is wrapped, is not added again."""
+    """Add the safe fixes to a prompt file, or write the suite that would measure them.
+
+    `review` adds those that may change what the agent does. A line that the prompt already holds,
+    however it is wrapped, is not added again. Without `write`, no file is touched.
+    """
     risks = ("safe", "review") if review else ("safe",)
     chosen = [kind for kind in REMEDIES if kind in kinds and REMEDIES[kind].risk in risks]
     held = " ".join(read_text(prompt).split()) if prompt else ""
@@ -61,14 +69,14 @@ def apply_fixes(
 
 
 def _extended(content: bytes, lines: Sequence[str]) -> bytes:
-    """Every byte stays, and the new lines end as the old ones do."""
+    """Append the lines, with the file's own line endings, and keep every existing byte."""
     newline = b"\r\n" if b"\r\n" in content else b"\n"
     gap = b"" if not content else newline if content.endswith(b"\n") else newline * 2
     return content + gap + b"".join(line.encode() + newline for line in lines)
 
 
 def _ab_suite(path: Path, lines: Sequence[str]) -> dict[Path, bytes]:
-    """The same tasks and agent in both conditions. Only the second is handed the lines."""
+    """Return the files of a suite in which only the variant is given the lines."""
     data = parse_json(read_bytes(path), path)
     suite = validate(Suite, data, path)
     module = re.sub(r"\W", "_", f"ab_{path.stem}", flags=re.ASCII)
@@ -97,7 +105,7 @@ def _ab_suite(path: Path, lines: Sequence[str]) -> dict[Path, bytes]:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """A link stays a link, and a file keeps its permissions."""
+    """Write a file atomically, following a link and keeping its permissions."""
     target = path.resolve()
     if not target.exists():
         write_atomically(target, content)

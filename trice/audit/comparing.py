@@ -1,4 +1,4 @@
-"""Two traces side by side: scores, flags, tokens, and where they parted."""
+"""Compare two traces: their scores, flags and tokens, and where they diverge."""
 
 from collections.abc import Mapping
 
@@ -10,6 +10,7 @@ from trice.formats.trace import Trace
 
 
 def compare(first: Trace, second: Trace, settings: Settings | None = None) -> Comparison:
+    """Say how the second run differs from the first. Raises `InputError` if one is empty."""
     runs = run_of(first), run_of(second)
     diverged = divergence(*runs)
     settings = settings or Settings()
@@ -44,12 +45,12 @@ def compare(first: Trace, second: Trace, settings: Settings | None = None) -> Co
         token_source="recorded" if recorded else "estimated",
         saving=1 - new / old if recorded and old and change is not None and change >= 0 else None,
         divergence=diverged,
-        actions=(_doing(runs[0], diverged.t_star), _doing(runs[1], diverged.t_star)),
+        actions=(_action_text(runs[0], diverged.t_star), _action_text(runs[1], diverged.t_star)),
     )
 
 
 def _is_fully_counted(trace: Trace) -> bool:
-    """A reply whose usage is missing would pass for a saving."""
+    """Whether every reply has a count. One without would be mistaken for a saving."""
     replies = [message for message in trace.all_messages if message.role == "assistant"]
     is_counted = trace.usage is not None or all(r.total_tokens is not None for r in replies)
     return is_counted and not trace.output_is_partial
@@ -64,8 +65,11 @@ def _changes(before: Mapping[str, Measure], after: Mapping[str, Measure]) -> dic
     return {name: _change(measure.score, after[name].score) for name, measure in before.items()}
 
 
-def _doing(run: Run, number: int | None) -> str | None:
+def _action_text(run: Run, number: int | None) -> str | None:
+    """Describe the action of a step, or return None if the run has no such step."""
     if number is None or number > len(run.steps):
         return None
     action = run.steps[number - 1].action
-    return f"{action.tool} {' '.join(action.aim[:160].split())}" if action else "a reply, no action"
+    return (
+        f"{action.tool} {' '.join(action.target[:160].split())}" if action else "a reply, no action"
+    )

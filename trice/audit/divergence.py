@@ -1,7 +1,7 @@
-"""Where two runs parted, judged by their actions alone.
+"""Find where two runs diverge, judged by their actions alone.
 
-Two steps are the same when they use one tool to one aim: the same look-up, or a change to the same
-target, whatever was written there. All replies that take no action are alike.
+Two steps are the same when they make the same look-up with the same tool, or change the same
+target, whatever was written there. All replies that take no action count as the same.
 """
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
@@ -17,7 +17,11 @@ _RANKS = {"passed": 2, "finished": 2, "partial": 1, "failed": 0, "error": 0}
 
 
 def outcome_change(first: Trace, second: Trace) -> int | None:
-    """Below 0 where the second is worse. A run that only finished is no match for a graded one."""
+    """Return a number below 0 if the second run did worse, and above 0 if it did better.
+
+    It is None if the outcomes can't be compared, as when one run passed its tests and the other is
+    only known to have finished.
+    """
     outcomes = outcome_of(first), outcome_of(second)
     if outcomes[0] is None or outcomes[1] is None:
         return -1 if outcomes[1] in ("failed", "error", "partial") else None
@@ -27,12 +31,13 @@ def outcome_change(first: Trace, second: Trace) -> int | None:
 
 
 def divergence(first: Run, second: Run) -> Divergence:
+    """Measure how far apart the two runs' actions are, and classify the difference."""
     if not (first.steps and second.steps):
         raise InputError("a trace is empty, so there is no path to compare")
     symbols: dict[object, int] = {}
     one, other = (
-        [symbols.setdefault(s.action and (s.tool, s.action.aim), len(symbols)) for s in run.steps]
-        for run in (first, second)
+        [symbols.setdefault(s.action and (s.tool, s.action.target), len(symbols)) for s in steps]
+        for steps in (first.steps, second.steps)
     )
     change = outcome_change(first.trace, second.trace)
     if one == other:
@@ -55,11 +60,11 @@ def divergence(first: Run, second: Run) -> Divergence:
 
 
 def _loops_after(run: Run, shared: int) -> int:
-    return sum(hit.step.number > shared for hit in loops(run).hits)
+    return sum(each.step.number > shared for each in loops(run).occurrences)
 
 
 def _stops_early(first_had_left: int, second_took: int, is_worse: bool) -> bool:
-    """It ended where they parted, or with one closing step, or failed in under half the steps."""
+    """Whether the second run ended at the divergence or a step later, or failed much sooner."""
     if is_worse and 2 * second_took < first_had_left:
         return True
     return second_took == 0 or (second_took == 1 and first_had_left > 2)

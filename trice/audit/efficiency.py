@@ -1,9 +1,9 @@
-"""The list of signals, and the efficiency score. The weights are judgement, not a fit."""
+"""The list of signals, and the efficiency score. The default weights were chosen, not fitted."""
 
 from collections.abc import Mapping
 
 from trice.audit import prose, waste
-from trice.audit.signal import Reading, weigh
+from trice.audit.signal import SignalResult, weighted_mean
 from trice.audit.steps import Run
 from trice.formats.audit import Efficiency
 
@@ -29,8 +29,8 @@ WEIGHTS: dict[str, float] = {
 }
 
 
-def read_signals(run: Run) -> tuple[dict[str, Reading], float | None]:
-    """Each signal's reading, and the path entropy."""
+def read_signals(run: Run) -> tuple[dict[str, SignalResult], float | None]:
+    """Run every signal. Return their results by name, and the path entropy."""
     novelty, context_reuse = waste.output_signals(run)
     goal_advancement, focus, entropy = prose.goal_signals(run)
     return {
@@ -55,12 +55,15 @@ def read_signals(run: Run) -> tuple[dict[str, Reading], float | None]:
 
 
 def efficiency_of(
-    readings: Mapping[str, Reading],
+    results: Mapping[str, SignalResult],
     entropy: float | None,
     weights: Mapping[str, float],
     long_enough: bool,
 ) -> Efficiency:
-    """A share of two or three steps says little, so a short run has findings and no scores."""
-    scores = {name: reading.score if long_enough else None for name, reading in readings.items()}
-    score, signals = weigh(scores, WEIGHTS | dict(weights))
+    """Weigh the signals into one score.
+
+    A share of two or three steps says little, so a run that is not `long_enough` gets no scores.
+    """
+    scores = {name: result.score if long_enough else None for name, result in results.items()}
+    score, signals = weighted_mean(scores, WEIGHTS | dict(weights))
     return Efficiency(score=score, signals=signals, path_entropy=entropy)

@@ -1,20 +1,20 @@
-"""Audits of files: which trace a name means, the weights file, and a fleet of many."""
+"""Find the traces that paths name, and read the files of weights and prices."""
 
 import difflib
-import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from trice.audit import efficiency, health
-from trice.audit.scoring import GRADES, Unscorable, audit, grade_of
+from trice.audit.pricing import PriceList
+from trice.audit.scoring import Unscorable, audit
 from trice.errors import InputError
 from trice.formats import layout
-from trice.formats.audit import Audit, Fleet, FleetRow, Settings, Subject
+from trice.formats.audit import Audit, Settings, Subject
 from trice.formats.base import printable, sha256
 from trice.formats.files import load, parse_json, read_bytes, validate
+from trice.formats.metering import Budget, Price
 from trice.formats.receipt import Receipt
 from trice.formats.trace import Trace
 from trice.traces import read_traces, trace_files
@@ -26,6 +26,8 @@ _CODES = dict(zip(_IN_ORDER.split(), efficiency.WEIGHTS, strict=False))
 
 
 class Found(NamedTuple):
+    """A trace, with its file and its number among the traces of that file."""
+
     path: Path
     number: int
     trace: Trace
@@ -33,28 +35,37 @@ class Found(NamedTuple):
 
     @property
     def label(self) -> str:
+        """The name under which `trice audit` finds this trace."""
         return printable(str(self.path)) + ("" if self.is_alone else f"#{self.number}")
 
 
 def find_traces(paths: Sequence[Path], format: str | None, skipped: list[str]) -> Iterator[Found]:
-    """`FILE#3` or `FILE#name` picks one trace of a file. In a directory, other JSON is skipped."""
-    for path in trace_files(paths):
+    """Yield every trace in the files, and in the files under the directories.
+
+    `FILE#3` or `FILE#name` picks one trace of a file. Among several files, one that can't be read
+    is added to `skipped` with the reason. It is an error if a named file is missing, or if the
+    only one can't be read.
+    """
+    files = trace_files(paths)
+    for path in files:
         name, _, pick = path.name.rpartition("#")
         if name and not path.exists():
             yield picked(path.with_name(name), pick, format)
             continue
         try:
             traces = _read(path, format)
-        except NotATrace:
-            if path in paths:
+        except InputError as error:
+            if path in paths and (len(files) == 1 or not path.exists()):
                 raise
-            skipped.append(f"{printable(str(path))}: not a trace")
+            is_other = isinstance(error, NotATrace)
+            skipped.append(printable(f"{path}: not a trace" if is_other else str(error)))
             continue
         for number, trace in enumerate(traces, 1):
             yield Found(path, number, trace, len(traces) == 1)
 
 
 def one_trace(path: Path, format: str | None) -> Found:
+    """Return the trace that a path names. Raises `InputError` unless there is exactly one."""
     found = list(find_traces([path], format, []))
     if len(found) != 1:
         example = f", as in {found[0].label}" if found else ""
@@ -62,7 +73,10 @@ def one_trace(path: Path, format: str | None) -> Found:
     return found[0]
 
 
-def audit_found(found: Found, format: str | None, settings: Settings) -> Audit:
+def audit_found(
+    found: Found, format: str | None, settings: Settings, price_list: PriceList | None = None
+) -> Audit:
+    """Audit a trace, and name it in the report so that the report can be checked later."""
     subject = Subject(
         file=printable(str(found.path)),
         number=found.number,
@@ -70,43 +84,15 @@ def audit_found(found: Found, format: str | None, settings: Settings) -> Audit:
         sha256=sha256(found.trace.model_dump_json(exclude_defaults=True).encode()),
         trice_version=version("trice-runner"),
     )
-    return _audit(found, settings).model_copy(update={"subject": subject})
-
-
-def audit_fleet(traces: Iterator[Found], settings: Settings, skipped: list[str]) -> Fleet:
-    """One trace is held at a time. None is replayed: `trice replay` adds that up over many."""
-    settings = settings.model_copy(update={"replay": False})
-    rows, signals, fixes = [], Counter[str](), Counter[str]()
-    for found in traces:
-        try:
-            result = _audit(found, settings)
-        except Unscorable as error:
-            skipped.append(str(error))
-            continue
-        signals.update(sorted({finding.signal for finding in result.findings}))
-        fixes.update(sorted({fix.kind for fix in result.fixes}))
-        kept = {name: getattr(result, name) for name in FleetRow.model_fields.keys() & dict(result)}
-        cause = next(iter(result.likely_causes), None)
-        rows.append(FleetRow(trace=found.label, likely_cause=cause, **kept))
-    if not rows:
-        raise InputError(f"no trace could be audited ({next(iter(skipped), 'none was found')})")
-    scores = [row.score for row in rows]
-    return Fleet(
-        score=round(statistics.fmean(scores), 1),
-        median=round(statistics.median(scores), 1),
-        grades=dict.fromkeys(GRADES, 0) | Counter(map(grade_of, scores)),
-        steps=sum(row.steps for row in rows),
-        tokens=sum(row.tokens for row in rows),
-        estimated_waste=sum(row.estimated_waste for row in rows),
-        findings=dict(signals.most_common()),
-        fixes=dict(fixes.most_common()),
-        traces=tuple(sorted(rows, key=lambda row: row.score)),
-        skipped=tuple(skipped),
-    )
+    try:
+        report = audit(found.trace, settings, price_list)
+    except Unscorable as error:
+        raise Unscorable(f"{found.label}: {error}") from None
+    return report.model_copy(update={"subject": subject})
 
 
 def read_weights(path: Path) -> dict[str, float]:
-    """A JSON object of weights by the name of a signal or of a dimension of health."""
+    """Read a JSON object of weights, by the name of a signal or of a dimension of health."""
     data = parse_json(read_bytes(path), path)
     if isinstance(data, dict) and isinstance(data.get("weights"), dict):
         data = data["weights"]
@@ -124,8 +110,16 @@ def read_weights(path: Path) -> dict[str, float]:
     return weights
 
 
+def read_prices(path: Path) -> dict[str, Price]:
+    """Read a JSON object of prices by model. It may stand under `prices`, as it does in a suite."""
+    data = parse_json(read_bytes(path), path)
+    if isinstance(data, dict) and isinstance(data.get("prices"), dict):
+        data = data["prices"]
+    return validate(Budget, {"prices": data}, path).prices
+
+
 def _read(path: Path, format: str | None) -> list[Trace]:
-    """A trial's verdict is in its receipt, which lies beside its trace."""
+    """Read a file's traces. A trial's verdict is taken from the receipt beside its trace."""
     traces, receipt = read_traces(path, format), path.with_name(layout.RECEIPT)
     if path.name != layout.TRACE or not receipt.is_file():
         return traces
@@ -133,14 +127,8 @@ def _read(path: Path, format: str | None) -> list[Trace]:
     return [trace.model_copy(update={"passed": passed}) for trace in traces]
 
 
-def _audit(found: Found, settings: Settings) -> Audit:
-    try:
-        return audit(found.trace, settings)
-    except Unscorable as error:
-        raise Unscorable(f"{found.label}: {error}") from None
-
-
 def picked(path: Path, pick: str, format: str | None) -> Found:
+    """Return the trace of a file that has this number or name."""
     traces = _read(path, format)
     for number, trace in enumerate(traces, 1):
         if pick in (str(number), trace.name):

@@ -1,4 +1,4 @@
-"""What to change, by finding. A line for a prompt is fixed text: no trace can write into it."""
+"""The fixes that findings call for. Their texts are fixed, so no trace can write a prompt."""
 
 import re
 from collections.abc import Sequence
@@ -12,8 +12,10 @@ _IS_SHELL = re.compile("shell|bash|terminal", re.I)
 
 
 class Remedy(NamedTuple):
+    """One kind of fix: its risk, the signals that call for it, and its text."""
+
     risk: Risk
-    """`safe` changes only wording, `review` may change what the agent does, `manual` is no line."""
+    """`safe` changes wording, `review` may change actions, and `manual` is a change to a tool."""
     signals: tuple[str, ...]
     text: str
 
@@ -58,7 +60,7 @@ REMEDIES: dict[FixKind, Remedy] = {
 
 
 def fixes_for(findings: Sequence[Finding]) -> list[Fix]:
-    """The largest estimate first."""
+    """Return the fixes that the findings call for, with the largest estimated saving first."""
     by_signal = grouped(findings, lambda finding: finding.signal)
     fixes = []
     for kind, remedy in REMEDIES.items():
@@ -71,17 +73,24 @@ def fixes_for(findings: Sequence[Finding]) -> list[Fix]:
                 target=target,
                 text=remedy.text,
                 steps=tuple(sorted({finding.step for finding in group})),
-                estimated_tokens=waste_in(group),
+                estimated_tokens=wasted_tokens(group),
+                dollars=wasted_dollars(group),
             )
             for target, group in targets.items()
             if target and group and not _IS_SHELL.search(target)
         ]
-    return sorted(fixes, key=lambda fix: -fix.estimated_tokens)
+    return sorted(fixes, key=lambda fix: (-(fix.dollars or 0), -fix.estimated_tokens))
 
 
-def waste_in(findings: Sequence[Finding]) -> int:
-    """Findings on one step overlap, so only its largest counts."""
-    largest: dict[int, int] = {}
-    for finding in findings:
-        largest[finding.step] = max(finding.tokens, largest.get(finding.step, 0))
-    return sum(largest.values())
+def wasted_tokens(findings: Sequence[Finding]) -> int:
+    """Add up the findings' tokens. Findings on one step overlap, so only its largest counts."""
+    by_step = grouped(findings, lambda finding: finding.step)
+    return sum(max(finding.tokens for finding in group) for group in by_step.values())
+
+
+def wasted_dollars(findings: Sequence[Finding]) -> float | None:
+    """Add up their dollars in the same way. None if they have no price."""
+    if any(finding.dollars is None for finding in findings):
+        return None
+    by_step = grouped(findings, lambda finding: finding.step)
+    return round(sum(max(f.dollars or 0 for f in group) for group in by_step.values()), 6)

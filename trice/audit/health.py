@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from trice.audit.signal import Reading, weigh
+from trice.audit.signal import SignalResult, weighted_mean
 from trice.audit.steps import Run
 from trice.formats.audit import Flag, Health, Outcome, Severity
 from trice.formats.trace import EventKind, Trace
@@ -41,50 +41,60 @@ _FLAGS: dict[str, tuple[Severity, str, str]] = {
 
 
 def outcome_of(trace: Trace) -> Outcome | None:
-    """A grader's verdict outranks the way that the run ended."""
+    """Return a grader's verdict if there is one, and otherwise the way that the run ended."""
     return trace.ending if trace.passed is None else "passed" if trace.passed else "failed"
 
 
 def health_of(
-    run: Run, readings: Mapping[str, Reading], tokens: int, weights: Mapping[str, float]
+    run: Run, results: Mapping[str, SignalResult], tokens: int, weights: Mapping[str, float]
 ) -> Health:
-    examination = _Examination(run, readings)
+    """Score each dimension, weigh them into one score, and list the flags, the worst first."""
+    check = _HealthCheck(run, results)
     scores = {
-        "reliability": examination.reliability(),
-        "efficiency": examination.efficiency(tokens),
-        "retrieval": examination.retrieval(),
-        "tool_discipline": examination.tool_discipline(),
-        "context": examination.context(),
+        "reliability": check.reliability(),
+        "efficiency": check.efficiency(tokens),
+        "retrieval": check.retrieval(),
+        "tool_discipline": check.tool_discipline(),
+        "context": check.context(),
     }
     floored = {name: None if score is None else max(0, score) for name, score in scores.items()}
-    score, dimensions = weigh(floored, WEIGHTS | dict(weights))
-    flags = sorted(examination.flags, key=lambda flag: get_args(Severity).index(flag.severity))
+    score, dimensions = weighted_mean(floored, WEIGHTS | dict(weights))
+    flags = sorted(check.flags, key=lambda flag: get_args(Severity).index(flag.severity))
     return Health(score=score, dimensions=dimensions, flags=tuple(flags))
 
 
-class _Examination:
-    def __init__(self, run: Run, readings: Mapping[str, Reading]) -> None:
+class _HealthCheck:
+    """Scores the dimensions of one run, and collects the flags that they raise.
+
+    A dimension is None if the trace records nothing that bears on it.
+    """
+
+    def __init__(self, run: Run, results: Mapping[str, SignalResult]) -> None:
         self.flags: list[Flag] = []
-        self._run, self._readings = run, readings
+        self._run, self._results = run, results
         self._starts = [step.index for step in run.steps]
         self._calls = sum(step.action is not None for step in run.steps)
 
     def reliability(self) -> float | None:
-        """-50 for a failed run, -25 for a partial one, up to -40 for the share of calls that
-        failed, and -10 for each failed model call.
+        """Take off points for failures.
+
+        A failed run loses 50 and a partial one 25. The share of tool calls that failed loses up to
+        40, and each failed model call 10.
         """
         outcome, last = outcome_of(self._run.trace), [len(self._run.steps)]
         failed = self._flag("reliability", "run_failed", last * (outcome in ("failed", "error")))
         partial = self._flag("reliability", "run_partial", last * (outcome == "partial"))
-        errors = self._flag("reliability", "model_errors", self._at("model_error"))
-        misfires = self._flag("reliability", "failed_calls", self._hit("tool_accuracy"))
-        if outcome is None and not errors and self._readings["tool_accuracy"].score is None:
+        errors = self._flag("reliability", "model_errors", self._event_steps("model_error"))
+        mistakes = self._flag("reliability", "failed_calls", self._finding_steps("tool_accuracy"))
+        if outcome is None and not errors and self._results["tool_accuracy"].score is None:
             return None
-        return 100 - 50 * failed - 25 * partial - 10 * errors - 40 * self._of_calls(misfires)
+        return 100 - 50 * failed - 25 * partial - 10 * errors - 40 * self._share_of_calls(mistakes)
 
     def efficiency(self, tokens: int) -> float | None:
-        """About -20 for each tenfold of tokens above 10,000, or of cost above 10 cents, whichever
-        is worse, and -10 where one reply made over 20 calls.
+        """Take off points for size.
+
+        Each tenfold of tokens above 10,000, or of recorded cost above 10 cents, loses about 20,
+        whichever is worse. A reply with over 20 tool calls loses 10.
         """
         trace, last = self._run.trace, [len(self._run.steps)]
         cost = trace.cost or 0
@@ -99,48 +109,60 @@ class _Examination:
         return 100 - 20 * math.log10(1 + max(tokens / 10_000, cost / 0.1)) - 10 * bool(dense)
 
     def retrieval(self) -> float | None:
-        """Where retrieval was recorded: -50 with no use of the entry point, -30 for a deprecated
-        file, -20 for a fallback search.
+        """Take off points for poor retrieval, where it was recorded.
+
+        Not using the entry point loses 50, a deprecated file 30, and a fallback search 20.
         """
-        deprecated = self._flag("retrieval", "deprecated_file", self._at("deprecated_file"))
-        fallback = self._flag(
-            "retrieval", "fallback_search", searches := self._at("fallback_search")
+        deprecated = self._flag(
+            "retrieval", "deprecated_file", self._event_steps("deprecated_file")
         )
-        if not (deprecated or fallback or self._at("retrieval")):
+        fallback = self._flag(
+            "retrieval", "fallback_search", searches := self._event_steps("fallback_search")
+        )
+        if not (deprecated or fallback or self._event_steps("retrieval")):
             return None
-        instead = [] if self._at("retrieval") else searches or self._at("deprecated_file")
+        instead = (
+            []
+            if self._event_steps("retrieval")
+            else searches or self._event_steps("deprecated_file")
+        )
         unused = self._flag("retrieval", "no_entry_point", instead)
         return 100 - 50 * bool(unused) - 30 * bool(deprecated) - 20 * bool(fallback)
 
     def tool_discipline(self) -> float | None:
-        """Up to -100 for the share of calls that were repeats, half that for corrections, and -10
-        for each timeout.
+        """Take off points for repeated calls.
+
+        The share of calls that were repeats loses up to 100, and that of corrections up to 50. Each
+        timeout loses 10.
         """
-        timeouts = self._flag("tool_discipline", "timeouts", self._at("timeout"))
-        looped = self._flag("tool_discipline", "loop", self._hit("loops"))
-        retries = self._flag("tool_discipline", "retries", self._hit("decisions"))
-        repeats = self._flag("tool_discipline", "redundant_calls", self._hit("redundancy"))
+        timeouts = self._flag("tool_discipline", "timeouts", self._event_steps("timeout"))
+        looped = self._flag("tool_discipline", "loop", self._finding_steps("loops"))
+        retries = self._flag("tool_discipline", "retries", self._finding_steps("decisions"))
+        repeats = self._flag(
+            "tool_discipline", "redundant_calls", self._finding_steps("redundancy")
+        )
         if not self._calls:
             return None
-        return 100 - 100 * self._of_calls(looped + repeats + retries / 2) - 10 * timeouts
+        return 100 - 100 * self._share_of_calls(looped + repeats + retries / 2) - 10 * timeouts
 
     def context(self) -> float | None:
-        """Where it was recorded: -1 for each point of the window used above 50%, -10 for each
-        warning and -15 for each compaction.
+        """Take off points for a full context window, where that was recorded.
+
+        Each percentage point of use above 50% loses 1, each warning 10, and each compaction 15.
         """
         events = self._run.trace.events
         peak = max((e.value or 0 for e in events if e.kind == "context_pressure"), default=None)
         if peak and peak > 70:
             name, above = ("context_full", 90) if peak > 90 else ("context_high", 70)
-            self._flag("context", name, self._at("context_pressure", above))
-        warnings = self._flag("context", "context_warning", self._at("context_warning"))
-        compactions = self._flag("context", "compaction", self._at("compaction"))
+            self._flag("context", name, self._event_steps("context_pressure", above))
+        warnings = self._flag("context", "context_warning", self._event_steps("context_warning"))
+        compactions = self._flag("context", "compaction", self._event_steps("compaction"))
         if peak is None and not (warnings or compactions):
             return None
         return 100 - max(0, (peak or 0) - 50) - 10 * warnings - 15 * compactions
 
     def _flag(self, dimension: str, name: str, steps: Sequence[int]) -> int:
-        """Raises the flag if there are `steps`, and counts them."""
+        """Raise the flag if there are any `steps`, and return their number."""
         if steps:
             severity, detail, suggestion = _FLAGS[name]
             flag = Flag(
@@ -154,15 +176,18 @@ class _Examination:
             self.flags.append(flag)
         return len(steps)
 
-    def _at(self, kind: EventKind, above: float = -1) -> list[int]:
+    def _event_steps(self, kind: EventKind, above: float = -1) -> list[int]:
+        """List the steps at which events of this kind were recorded."""
         return [
             max(1, bisect_left(self._starts, event.after))
             for event in self._run.trace.events
             if event.kind == kind and (event.value or 0) > above
         ]
 
-    def _hit(self, signal: str) -> list[int]:
-        return [hit.step.number for hit in self._readings[signal].hits]
+    def _finding_steps(self, signal: str) -> list[int]:
+        """List the steps in which a signal found something."""
+        return [each.step.number for each in self._results[signal].occurrences]
 
-    def _of_calls(self, count: float) -> float:
+    def _share_of_calls(self, count: float) -> float:
+        """Return a count as a share of the run's tool calls."""
         return min(1, count / max(1, self._calls))

@@ -1,4 +1,4 @@
-"""A trace as numbered steps: each tool call with its result, and each reply that calls none."""
+"""Split a trace into steps: each tool call with its result, and each reply that calls none."""
 
 import re
 from collections.abc import Sequence, Set
@@ -31,9 +31,11 @@ _DURATION = re.compile(r"\d+(?:\.\d+)? ?m?s(?:econds)?\b")
 
 @dataclass(slots=True)
 class Step:
+    """One tool call with its result, or one reply that calls no tool."""
+
     number: int
     index: int
-    """Of its reply, in the trace's messages."""
+    """The index of its reply in the trace's messages."""
     turn: int
     """How many times the user had spoken."""
     request: str
@@ -48,18 +50,18 @@ class Step:
     result: str = ""
     result_index: int | None = None
     failed: bool = False
-    misfired: bool = False
+    is_mistake: bool = False
     """It failed, and was not a test or a search, which do their job by failing."""
     length: int = 0
-    """Of its prose, in words."""
+    """The number of words in its prose."""
     words: Sequence[str] = ()
-    """The first 25 of them; all, if few are distinct."""
+    """The first 25 of those words, or all of them if few are distinct."""
     vocabulary: Set[str] = frozenset()
-    """Its prose's telling words: all but the commonest."""
+    """The content words of its prose, which are all but the commonest English ones."""
     repeats: Step | None = None
     """The first step that did the same and got the same, if nothing has changed since."""
     times: int = 1
-    """On that first step, how often it was done in all."""
+    """How often its action was done in all. It is counted on the first such step."""
 
     @property
     def tool(self) -> str | None:
@@ -72,27 +74,30 @@ class Step:
 
 @dataclass(frozen=True)
 class Run:
+    """A trace, with its steps and the sizes that the signals need."""
+
     trace: Trace
     steps: list[Step]
     goal: str
     sizes: list[int]
-    """Of each message, in estimated tokens."""
-    carried: list[int]
+    """The estimated tokens of each message."""
+    times_sent: list[int]
     """How many requests held each message."""
 
     @property
     def estimated_tokens(self) -> int:
-        """Every request and every reply, from the sizes of their texts."""
-        sent = sum(size * calls for size, calls in zip(self.sizes, self.carried, strict=True))
+        """The tokens of every request and reply, estimated from the sizes of their texts."""
+        sent = sum(size * calls for size, calls in zip(self.sizes, self.times_sent, strict=True))
         pairs = zip(self.sizes, self.trace.messages, strict=True)
         return sent + sum(size for size, message in pairs if message.role == "assistant")
 
 
 def run_of(trace: Trace) -> Run:
+    """Split a trace into steps, and mark those that repeat an earlier one."""
     messages = trace.messages
     sizes = [estimate(message.text) for message in messages]
-    carried = _carried(trace)
-    builder = _Builder(has_counts=any(m.total_tokens is not None for m in messages))
+    times_sent = sum_over_requests(trace, [1] * len(messages))
+    builder = _StepBuilder(has_counts=any(m.total_tokens is not None for m in messages))
     held = 0
     for index, message in enumerate(messages):
         for call in message.tool_calls:
@@ -103,7 +108,7 @@ def run_of(trace: Trace) -> Run:
         elif message.role != "system":
             builder.add_other(index, message)
     for step in builder.steps:
-        step.later_calls = carried[step.index]
+        step.later_calls = times_sent[step.index]
         if step.prose:
             words = words_of(step.prose)
             step.vocabulary = vocabulary = set(words)
@@ -113,29 +118,38 @@ def run_of(trace: Trace) -> Run:
     _link_repeats(builder.steps)
     first = builder.steps[0] if builder.steps else None
     goal = trace.goal or (first and (first.request or first.context)) or ""
-    return Run(trace, builder.steps, goal, sizes, carried)
+    return Run(trace, builder.steps, goal, sizes, times_sent)
 
 
-def _carried(trace: Trace) -> list[int]:
-    """Nothing is taken to outlive a compaction but the system prompt."""
+def sum_over_requests[N: (int, float)](trace: Trace, amounts: Sequence[N]) -> list[N]:
+    """For each message, add up the amounts of the requests that held it.
+
+    A request's amount stands at the index of its reply. Only the system prompt is taken to
+    outlive a compaction.
+    """
     messages = trace.messages
-    cuts = {event.after for event in trace.events if event.kind == "compaction"}
-    counts, since_cut, in_all = [0] * len(messages), 0, 0
+    compactions = {event.after for event in trace.events if event.kind == "compaction"}
+    sums: list[N] = []
+    until_compaction: N = 0
+    until_end: N = 0
     for index in reversed(range(len(messages))):
-        counts[index] = in_all if messages[index].role == "system" else since_cut
-        if index in cuts:
-            since_cut = 0
+        sums.append(until_end if messages[index].role == "system" else until_compaction)
+        if index in compactions:
+            until_compaction = 0
         elif is_request_end(messages, index):
-            since_cut, in_all = since_cut + 1, in_all + 1
-    return counts
+            until_compaction += amounts[index]
+            until_end += amounts[index]
+    return sums[::-1]
 
 
-class _Builder:
+class _StepBuilder:
+    """Takes a trace's messages in order, and matches each result with its call."""
+
     def __init__(self, has_counts: bool) -> None:
         self.steps: list[Step] = []
         self._has_counts = has_counts
         self._reply: Message | None = None
-        """The last one, unless a person has spoken since."""
+        """The last reply, unless a person has spoken since."""
         self._turn, self._request = 0, ""
         self._waiting: dict[str | None, list[Step]] = {}
         self._unanswered: Message | None = None
@@ -143,6 +157,7 @@ class _Builder:
         self._acts_in_text = False
 
     def add_reply(self, index: int, reply: Message, held: int, size: int) -> None:
+        """Add the steps of a reply of `size` tokens, in a conversation of `held` so far."""
         self._reply = reply
         calls, tokens = reply.tool_calls, reply.total_tokens
         if tokens is None:
@@ -161,6 +176,7 @@ class _Builder:
             self._take_command()
 
     def add_other(self, index: int, message: Message) -> None:
+        """Take a message as the result of a step, or else as a new turn of the user."""
         text = message.text
         complains = message.role == "user" and bool(HARNESS_COMPLAINS.match(text))
         is_result = message.role == "tool" or message.is_error is not None or complains
@@ -176,21 +192,22 @@ class _Builder:
             self._acts_in_text = self._take_command()
         step.result, step.result_index = text, index
         step.failed = bool(message.is_error or complains or _reads_as_error(message))
-        step.misfired = step.failed and not _is_probe(step)
+        step.is_mistake = step.failed and not _is_probe(step)
 
     def _is_output(self, message: Message) -> bool:
         return self._reply is not None and kinds_of([self._reply, message])[1] == "output"
 
     def _take_command(self) -> bool:
+        """Make the command in the last reply's text its action, and say if there was one."""
         if not (self._unanswered and (command := action_of(self._unanswered))):
             return False
         step = self.steps[-1]
-        step.prose, step.action = _around(command, step.prose), command_action(command)
+        step.prose, step.action = _without_command(command, step.prose), command_action(command)
         return True
 
 
-def _around(command: str, text: str) -> str:
-    """A reply without its command, which may stand in several blocks."""
+def _without_command(command: str, text: str) -> str:
+    """Return a reply's text without its command, which may stand in several blocks."""
     found = text.rfind(command)
     for start, end in action_spans(text)[::-1] if found < 0 else [(found, found + len(command))]:
         # The line before the command opens its fence.
@@ -200,6 +217,7 @@ def _around(command: str, text: str) -> str:
 
 
 def _is_probe(step: Step) -> bool:
+    """Whether a failed command is a test or a search that ran properly and said no."""
     if not (step.action and step.action.is_shell) or HARNESS_COMPLAINS.match(step.result):
         return False
     ends = step.result[:400] + step.result[-400:]
@@ -208,7 +226,7 @@ def _is_probe(step: Step) -> bool:
 
 
 def _reads_as_error(message: Message) -> bool:
-    """Many tools report a failure only in their text. An exit code of 0 settles it."""
+    """Whether a result reports a failure in its text, which is all that many tools do."""
     text = message.text
     if text.startswith("<returncode>0"):
         return False
@@ -216,7 +234,10 @@ def _reads_as_error(message: Message) -> bool:
 
 
 def _link_repeats(steps: list[Step]) -> None:
-    """Anything that may have changed the world, and any word from the user, clears the slate."""
+    """Link each step to an earlier one with the same action and result.
+
+    A step is no repeat if the user has spoken since, or if something may have changed since.
+    """
     done: dict[tuple[str, str], Step] = {}
     tried: dict[tuple[str, str], Step] = {}
     turn = 0
@@ -230,18 +251,18 @@ def _link_repeats(steps: list[Step]) -> None:
             step.repeats = first
             first.times += 1
             continue
-        if step.action.changes and not (key in tried and _goes_round(tried[key], step)):
+        if step.action.changes and not (key in tried and _is_cycle(tried[key], step)):
             done = {}
         done[key] = tried[key] = step
 
 
-def _goes_round(before: Step, step: Step) -> bool:
-    """A change made again a moment later, to the same effect, is a cycle and not progress."""
+def _is_cycle(before: Step, step: Step) -> bool:
+    """Whether a change is made again within a few steps, to the same effect."""
     return step.number - before.number <= _LONGEST_CYCLE and _same_result(before, step)
 
 
 def _same_result(one: Step, other: Step) -> bool:
-    """But for a time taken, such as a test runner prints at the end."""
+    """Whether two results are equal, apart from a duration such as a test runner prints."""
     old, new = one.result, other.result
     if one.failed != other.failed or abs(len(old) - len(new)) > 20:
         return False

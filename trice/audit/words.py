@@ -10,6 +10,7 @@ _SEPARATE = bytes(
 
 
 def word_set(text: str) -> frozenset[str]:
+    """Return the words of a list that is written with spaces between them."""
     return frozenset(text.split())
 
 
@@ -23,9 +24,10 @@ COMMON = word_set(
 
 
 def words_of(text: str, table: bytes = _SEPARATE) -> list[str]:
+    """Split a text into words. By default, ASCII is lower-cased and punctuation separates."""
     return text.encode(errors="replace").translate(table).decode().split()
 
 
-def runs_of(words: Sequence[str]) -> set[tuple[str, str, str]]:
-    """Every run of three words."""
+def trigrams(words: Sequence[str]) -> set[tuple[str, str, str]]:
+    """Return every sequence of three words."""
     return set(zip(words, words[1:], words[2:], strict=False))

@@ -1,6 +1,7 @@
 """`trice audit`, `trice compare`, `trice apply` and `trice import`."""
 
 import sys
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +31,7 @@ _floor_option = click.option(
 @click.argument("paths", metavar="TRACE...", type=PATH, nargs=-1, required=True)
 @_format_option
 @click.option("--threshold", type=float, help="Exit 1 if the score, or the mean, is lower.")
+@click.option("--prices", type=PATH, help="A JSON file of prices by model [list prices].")
 @_weights_option
 @_floor_option
 @click.option(
@@ -42,6 +44,7 @@ def audit(
     paths: tuple[Path, ...],
     form: str | None,
     threshold: float | None,
+    prices: Path | None,
     weights: Path | None,
     min_steps: int,
     replay: bool | None,
@@ -49,32 +52,37 @@ def audit(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Find where a run wasted tokens or went wrong.
+    """Find what a run cost, and where it wasted money or went wrong.
 
     TRACE is a file, FILE#NUMBER or FILE#NAME for one trace in it, or a directory. Several traces
-    give a summary of them all.
+    give a summary of them all, with the costliest first.
     """
-    from trice.audit.files import audit_fleet, audit_found, find_traces
+    from trice.audit.files import audit_found, find_traces, read_prices
+    from trice.audit.fleet import audit_fleet
     from trice.cli.output import audit as output
     from trice.cli.output import print_json
     from trice.formats.audit import Audit, Fleet
+    from trice.meter.prices import list_price
 
     if threshold is not None and not 0 <= threshold <= 100:
         raise InputError(f"--threshold {threshold:g}: a score is from 0 to 100")
     if key and not out:
         raise InputError("--key signs a saved report; add --out FILE")
     if out:
-        _guard_report(out, [*paths, weights, key])
+        _guard_report(out, [*paths, weights, prices, key])
     settings, skipped = _settings(weights, min_steps, replay), list[str]()
+    settings = settings.model_copy(update={"prices": read_prices(prices) if prices else None})
+    price_list = partial(list_price, "")
     traces = find_traces(paths, form, skipped)
     head = list(islice(traces, 2))
     report: Audit | Fleet
     if len(head) == 1 and not paths[0].is_dir():
-        report = audit_found(head[0], form, settings)
+        report = audit_found(head[0], form, settings, price_list)
+        output.print_skipped(skipped, err=True)
     elif key:
         raise InputError("--key signs the report of one trace, which can be scored again")
     else:
-        report = audit_fleet(chain(head, traces), settings, skipped)
+        report = audit_fleet(chain(head, traces), settings, skipped, price_list)
     if out:
         from trice.evidence.keys import signing_key
         from trice.verify.audit import save_report
@@ -101,7 +109,7 @@ def audit(
 def compare(
     first: Path, second: Path, form: str | None, weights: Path | None, min_steps: int, as_json: bool
 ) -> None:
-    """Show how run B differs from run A, and where they parted."""
+    """Show how run B differs from run A, and where they diverge."""
     from trice.audit import comparing
     from trice.audit.files import one_trace
     from trice.cli.output import print_json
@@ -140,14 +148,17 @@ def apply(
     """Add an audit's safe fixes to a prompt file, once."""
     from trice.audit.applying import apply_fixes, fixes_in
     from trice.cli.output import print_json
-    from trice.cli.output.audit import print_applied
+    from trice.cli.output.audit import print_applied, print_skipped
     from trice.evidence.overwriting import guard
 
     if not (prompt or suite or dry_run):
         raise InputError("give --to PROMPT_FILE, --ab-suite SUITE or --dry-run")
     if prompt and not (suite or dry_run):
         guard(prompt, _files_of([source]))
-    applied = apply_fixes(fixes_in(source, form), prompt, suite, review=review, write=not dry_run)
+    skipped: list[str] = []
+    kinds = fixes_in(source, form, skipped)
+    print_skipped(skipped, err=True)
+    applied = apply_fixes(kinds, prompt, suite, review=review, write=not dry_run)
     if as_json:
         print_json(applied)
     else:
@@ -170,12 +181,15 @@ def import_(
     """Convert traces to TRICE's format or to ATIF."""
     from trice.audit.files import find_traces
     from trice.cli.output import print_json
+    from trice.cli.output.audit import print_skipped
     from trice.evidence.overwriting import guard
     from trice.formats.files import write_atomically
     from trice.traces.writing import file_names, serialise
 
     guard(out)
-    found = list(find_traces(paths, form, []))
+    skipped: list[str] = []
+    found = list(find_traces(paths, form, skipped))
+    print_skipped(skipped, err=True)
     if not found:
         raise InputError(f"{paths[0]}: no trace is in it")
     texts = [serialise(each.trace, target, each.label) for each in found]
@@ -213,7 +227,7 @@ def _settings(weights: Path | None, min_steps: int, replay: bool | None) -> Sett
 
 
 def _guard_report(out: Path, inputs: list[Path | None]) -> None:
-    """A slip such as `--out *.json` must not cost a trace."""
+    """Refuse an `--out` that would overwrite a trace, as a slip like `--out *.json` would."""
     from trice.evidence.overwriting import AUDIT, SIGNATURE, guard
     from trice.verify.audit import signature_path
 
@@ -223,7 +237,7 @@ def _guard_report(out: Path, inputs: list[Path | None]) -> None:
 
 
 def _files_of(paths: list[Path]) -> list[Path]:
-    """With the file of `FILE#NUMBER`, and those under a directory."""
+    """List the files that the paths name, also under a directory or as `FILE#NUMBER`."""
     from trice.traces import trace_files
 
     return [*trace_files(paths), *(Path(str(path).rpartition("#")[0]) for path in paths)]

@@ -1,10 +1,12 @@
 """What `trice audit`, `trice compare` and `trice apply` report. Steps are numbered from 1."""
 
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from trice.formats.base import Count, Document, Model, Sha256, Share
+from trice.formats.metering import Cost, Dollars, Price
 
 Score = Annotated[float, Field(ge=0, le=100)]
 Grade = Literal["excellent", "good", "fair", "poor"]
@@ -32,12 +34,40 @@ DivergenceKind = Literal[
 ]
 
 
+def _is_unset(value: object) -> bool:
+    return value is None
+
+
+Estimate = Annotated[Dollars | None, Field(exclude_if=_is_unset)]
+"""US dollars. It is left out of a report where no price is known."""
+
+
+def dollars_text(amount: float) -> str:
+    """Spell an amount to the cent, or to a hundredth of a cent if it is under ten cents."""
+    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
+class Spend(Model):
+    """What a run cost."""
+
+    dollars: Dollars | None = Field(description="Null where neither a cost nor a price is known.")
+    source: Literal["recorded", "priced", "mixed"] | None = Field(
+        description="`recorded` is the trace's own figure. `priced` is its usage times the prices."
+    )
+    by_kind: Cost | None = Field(None, description="Null unless it was priced.")
+    unpriced: tuple[str, ...] = Field((), description="The models that have no price.")
+    is_partial: bool = Field(False, description="Some calls lack a price or a count.")
+
+
 class Finding(Model):
+    """One step in which a signal found waste."""
+
     signal: str
     step: Count
     earlier_step: Count | None = Field(None, description="The step that it repeats or follows.")
     tool: str | None = None
     tokens: Count = Field(description="What this cost: an estimate of what avoiding it saves.")
+    dollars: Estimate = None
     detail: str
 
 
@@ -49,12 +79,16 @@ class Measure(Model):
 
 
 class Efficiency(Model):
+    """The weighted mean of the signals."""
+
     score: Score | None = Field(description="Ordinal. Null below the floor of steps.")
     signals: dict[str, Measure]
     path_entropy: Share | None = Field(description="0 is a directed run, 1 a random walk.")
 
 
 class Flag(Model):
+    """One cause of lost points in a run's health."""
+
     id: str
     severity: Severity
     dimension: str
@@ -64,12 +98,14 @@ class Flag(Model):
 
 
 class Health(Model):
+    """The weighted mean of the dimensions of health."""
+
     score: Score | None
     dimensions: dict[str, Measure]
     flags: tuple[Flag, ...] = Field(description="The most severe first.")
 
 
-class Carried(Model):
+class ResentOutput(Model):
     """One output, and what it cost to send it again and again."""
 
     step: Count
@@ -77,11 +113,15 @@ class Carried(Model):
     size: Count
     calls: Count
     tokens: Count
+    dollars: Estimate = None
 
 
 class CacheBreak(Model):
+    """A call that found little of the conversation in the prompt cache."""
+
     step: Count
     tokens: Count = Field(description="Sent in the call before, and yet not read from the cache.")
+    dollars: Estimate = None
 
 
 class Bill(Model):
@@ -91,7 +131,7 @@ class Bill(Model):
     agent: Count
     output: Count
     recorded: Count | None = Field(description="It also counts tool definitions and framing.")
-    largest: tuple[Carried, ...]
+    largest: tuple[ResentOutput, ...]
     cache_breaks: tuple[CacheBreak, ...] | None = Field(description="Null with no cache in use.")
 
 
@@ -104,20 +144,28 @@ class PolicyReplay(Model):
 
 
 class Fix(Model):
+    """A change that some findings call for."""
+
     kind: FixKind
     risk: Risk
     target: str = Field(description="`prompt`, or the name of a tool.")
     text: str
     steps: tuple[Count, ...]
     estimated_tokens: Count
+    dollars: Estimate = None
 
 
 class Settings(Model):
+    """All that an audit depends on besides the trace."""
+
     weights: dict[str, Annotated[float, Field(ge=0, le=10**6)]] = Field(
         {}, description="Those that replace a default."
     )
     min_steps: Count = 5
     replay: bool | None = Field(None, description="Null replays all but very long traces.")
+    prices: dict[str, Price] | None = Field(
+        None, exclude_if=_is_unset, description="By model. Without this, a report has no dollars."
+    )
 
 
 class Subject(Model):
@@ -131,11 +179,14 @@ class Subject(Model):
 
 
 class Audit(Document):
+    """The audit of one trace."""
+
     schema_name = "audit"
 
     schema_version: Literal["trice-audit/v1"] = "trice-audit/v1"
     name: str | None
     source: str | None
+    cost: Spend | None = Field(None, exclude_if=_is_unset)
     score: Score = Field(description="Ordinal: the mean of efficiency and health.")
     grade: Grade
     steps: Count
@@ -147,6 +198,7 @@ class Audit(Document):
     health: Health
     findings: tuple[Finding, ...]
     estimated_waste: Count = Field(description="The largest finding of each step, added up.")
+    wasted_dollars: Estimate = None
     fixes: tuple[Fix, ...]
     bill: Bill | None = Field(description="Null where the trace holds no conversation.")
     policies: dict[str, PolicyReplay] | None = Field(description="Null where none was replayed.")
@@ -156,16 +208,22 @@ class Audit(Document):
 
 
 class FleetRow(Model):
+    """The main figures of one trace among several."""
+
     trace: str = Field(description="As `trice audit` takes it.")
     name: str | None
     score: Score
     steps: Count
     tokens: Count
     estimated_waste: Count
+    cost: Spend | None = Field(None, exclude_if=_is_unset)
+    wasted_dollars: Estimate = None
     likely_cause: str | None
 
 
 class Fleet(Document):
+    """The summary of several traces."""
+
     schema_name = "audit-fleet"
 
     schema_version: Literal["trice-audit-fleet/v1"] = "trice-audit-fleet/v1"
@@ -175,9 +233,16 @@ class Fleet(Document):
     steps: Count
     tokens: Count
     estimated_waste: Count
+    cost: Spend | None = Field(None, exclude_if=_is_unset, description="The sum over the traces.")
+    wasted_dollars: Estimate = None
+    dollars_by_cause: dict[str, Dollars] = Field(
+        {},
+        exclude_if=not_,
+        description="By signal, and `cache` for breaks of the cache. Signals may overlap.",
+    )
     findings: dict[str, Count] = Field(description="How many traces have one, by signal.")
     fixes: dict[FixKind, Count] = Field(description="How many traces call for each.")
-    traces: tuple[FleetRow, ...] = Field(description="The worst first.")
+    traces: tuple[FleetRow, ...] = Field(description="The most dollars, then tokens, first.")
     skipped: tuple[str, ...] = Field(description="Why each file or trace was passed over.")
 
 
@@ -190,12 +255,16 @@ class Divergence(Model):
 
 
 class Change(Model):
+    """One figure of two runs."""
+
     before: float | None
     after: float | None
     change: float | None
 
 
 class Comparison(Document):
+    """How the second of two runs differs from the first."""
+
     schema_name = "comparison"
 
     schema_version: Literal["trice-comparison/v1"] = "trice-comparison/v1"
@@ -235,6 +304,8 @@ class HiddenPart(Model):
 
 
 class Regression(Model):
+    """A pair in which only the baseline passed."""
+
     replicate: int
     divergence: Divergence | None = Field(description="Null where either trace is empty.")
     above_floor: bool | None = Field(description="Whether `d_norm` is over the floor's largest.")
@@ -249,6 +320,8 @@ class Divergences(Model):
 
 
 class Applied(Model):
+    """What `trice apply` did with each kind of fix."""
+
     added: tuple[FixKind, ...]
     already_there: tuple[FixKind, ...]
     left: tuple[FixKind, ...] = Field(description="Those that need review or a change to a tool.")

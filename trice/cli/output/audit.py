@@ -1,16 +1,34 @@
-"""Audits and comparisons for the terminal: the verdict first, then tables, then what to type."""
+"""Print audits and comparisons: cost and causes first, then the score and the next command."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
 
-from trice.audit.scoring import LONGEST_REPLAYED, steps_text
+from trice.audit.scoring import CAUSES, LONGEST_REPLAYED, steps_text
+from trice.claims.wording import counting
 from trice.cli.output import shown_path
 from trice.cli.root import plain
-from trice.formats.audit import Applied, Audit, Bill, Change, Comparison, Fleet, Measure
+from trice.formats.audit import (
+    Applied,
+    Audit,
+    Bill,
+    Change,
+    Comparison,
+    Fleet,
+    Measure,
+    Spend,
+    dollars_text,
+)
 
-_SHOWN_FINDINGS = 12
+_SHOWN_FINDINGS = 8
+_SHOWN_TRACES = 5
+_KINDS = {
+    "fresh_input": "fresh input",
+    "cache_read": "cache reads",
+    "cache_write": "cache writes",
+    "output": "output",
+}
 _DIVERGENCES = {
     "loop": "B went into a loop",
     "early_stop": "B stopped early",
@@ -21,39 +39,40 @@ _DIVERGENCES = {
 
 
 def print_audit(report: Audit, label: str) -> None:
-    click.secho(f"Score {report.score:g} of 100: {report.grade}.", bold=True)
-    outcome = f", {report.outcome}" if report.outcome else ""
-    _say(f"{report.name or label}: {report.steps:,} steps, {report.tokens:,} tokens", end="")
-    _say(f" ({report.token_source}){outcome}. The score is ordinal: compare like runs with it.")
+    """Print the audit of one trace, which `trice audit` finds under `label`."""
+    outcome = f" Its outcome is: {report.outcome}." if report.outcome else ""
+    _cost("This run", report.cost, report.tokens)
+    _say(
+        f"{report.name or label} took {counting(report.steps, 'step')} and {report.tokens:,} "
+        f"tokens ({report.token_source}).{outcome}"
+    )
+    _waste(report.wasted_dollars, report.estimated_waste)
     _section("Likely causes", report.likely_causes)
-    if report.steps < report.settings.min_steps:
-        _say(f"\nEfficiency is not scored under {report.settings.min_steps} steps (--min-steps).")
-    else:
-        _measures("Efficiency", report.efficiency.score, report.efficiency.signals)
-    _measures("Health", report.health.score, report.health.dimensions)
-    flags = report.health.flags
-    _section("Flags", (f"{f.severity:9}{f.detail} ({steps_text(f.steps)})" for f in flags))
-    costliest = sorted(report.findings, key=lambda finding: -finding.tokens)[:_SHOWN_FINDINGS]
-    rest = len(report.findings) - len(costliest)
+    costliest = sorted(report.findings, key=lambda f: (-(f.dollars or 0), -f.tokens))
+    rest = len(costliest[_SHOWN_FINDINGS:])
+    unit = "tokens" if report.wasted_dollars is None else "cost"
     _section(
-        f"Findings, with estimated tokens{f' ({rest} more with --json)' if rest else ''}",
+        f"Findings, by estimated {unit}{f' ({rest} more with --json)' if rest else ''}",
         (
-            f"step {f.step:<5}{f.tokens:>9,}  {f.signal}: {f.detail}"
-            for f in sorted(costliest, key=lambda finding: finding.step)
+            f"{_amount(f.dollars, f.tokens)}  step {f.step:<5}{f.signal}: {f.detail}"
+            for f in costliest[:_SHOWN_FINDINGS]
         ),
     )
     if report.bill:
         _bill(report.bill)
         _policies(report)
     _section(
-        "Fixes, with estimated tokens (only an experiment measures them)",
+        f"Fixes, by the estimated {unit} of what they address (only an experiment shows a saving)",
         (
-            f"{fix.risk:8}{fix.estimated_tokens:>9,}  {fix.kind}"
+            f"{_amount(fix.dollars, fix.estimated_tokens)}  {fix.risk:8}{fix.kind}"
             + (f" of {fix.target}" if fix.risk == "manual" else "")
             + f" ({steps_text(fix.steps)})"
             for fix in report.fixes
         ),
     )
+    flags = report.health.flags
+    _section("Flags", (f"{f.severity:9}{f.detail} ({steps_text(f.steps)})" for f in flags))
+    _score(report)
     if report.missing:
         _say(f"\nNot recorded: {', '.join(report.missing)}.")
     if any(fix.risk == "safe" for fix in report.fixes):
@@ -61,27 +80,47 @@ def print_audit(report: Audit, label: str) -> None:
 
 
 def print_fleet(fleet: Fleet) -> None:
-    count = len(fleet.traces)
-    click.secho(f"Mean score {fleet.score:g} of 100, median {fleet.median:g}.", bold=True)
-    _say(f"{count:,} traces: {', '.join(f'{n} {grade}' for grade, n in fleet.grades.items())}.")
-    _say(f"{fleet.tokens:,} tokens, of which an estimated {fleet.estimated_waste:,} were waste.")
+    """Print the summary of several traces, and point to the costliest."""
+    _cost(counting(len(fleet.traces), "trace"), fleet.cost, fleet.tokens)
+    _say(f"In all, there were {counting(fleet.steps, 'step')} and {fleet.tokens:,} tokens.")
+    _waste(fleet.wasted_dollars, fleet.estimated_waste)
     _section(
-        "Lowest scores (ordinal: compare like runs with them)",
+        "Waste, by estimated cost (one step may count under several kinds)",
         (
-            f"{row.score:>5.1f}  {row.trace}{f': {row.likely_cause}' if row.likely_cause else ''}"
-            for row in fleet.traces[:5]
+            f"{_amount(dollars, 0)}  {CAUSES[cause]}"
+            for cause, dollars in sorted(fleet.dollars_by_cause.items(), key=lambda c: -c[1])[:6]
         ),
     )
-    _section("Traces with a finding", (f"{k:20}{n:>6,}" for k, n in fleet.findings.items()))
-    if fleet.skipped:
-        _section(f"Skipped {len(fleet.skipped):,}", fleet.skipped[:5])
+    is_priced = bool(fleet.cost and fleet.cost.dollars is not None)
+    rows = []
+    for row in fleet.traces[:_SHOWN_TRACES]:
+        amount = _amount(row.cost.dollars if row.cost else None, row.tokens)
+        has_no_price = is_priced and not (row.cost and row.cost.dollars is not None)
+        rows.append(f"{'no price':>10}  {row.trace}" if has_no_price else f"{amount}  {row.trace}")
+        if row.likely_cause:
+            rows.append(f"{'':14}{row.likely_cause}")
+    _section("The costliest traces" if is_priced else "The traces with the most tokens", rows)
+    if not fleet.dollars_by_cause:
+        _section("Traces with a finding", (f"{n:>10,}  {k}" for k, n in fleet.findings.items()))
+    grades = ", ".join(f"{count:,} {grade}" for grade, count in fleet.grades.items())
+    _say(f"\nMean score {fleet.score:g} of 100, median {fleet.median:g}: {grades}.")
+    print_skipped(fleet.skipped)
     _say(f"\nNext: trice audit {shown_path(Path(fleet.traces[0].trace))}")
 
 
+def print_skipped(skipped: Sequence[str], *, err: bool = False) -> None:
+    """Say how many files, lines or traces were passed over, and why for the first five."""
+    if skipped:
+        click.echo(f"\nSkipped {len(skipped):,}", err=err)
+    for reason in skipped[:5]:
+        click.echo(f"  {plain(reason)}", err=err)
+
+
 def print_comparison(result: Comparison) -> None:
+    """Print where two runs diverge, and then every figure in which they differ."""
     diverged = result.divergence
     if diverged.t_star:
-        verdict = f"They part at step {diverged.t_star}: {_DIVERGENCES[diverged.kind]}."
+        verdict = f"They diverge at step {diverged.t_star}: {_DIVERGENCES[diverged.kind]}."
     else:
         verdict = f"They take the same path{'' if diverged.kind == 'none' else ', to other ends'}."
     click.secho(f"{verdict} d_norm is {diverged.d_norm:.2f}.", bold=True)
@@ -100,6 +139,7 @@ def print_comparison(result: Comparison) -> None:
 
 
 def print_applied(applied: Applied, is_suite: bool) -> None:
+    """Print the lines that `trice apply` added or would add, and the fixes that it left."""
     if not applied.lines:
         _say("Nothing to add.")
     elif not applied.written:
@@ -114,6 +154,46 @@ def print_applied(applied: Applied, is_suite: bool) -> None:
         _say(f"Left for you to judge: {', '.join(applied.left)}. --all adds all but tool_schema.")
     if applied.written and is_suite:
         _say(f"\nNext: trice suite {shown_path(Path(applied.written[0]))}")
+
+
+def _cost(subject: str, spend: Spend | None, tokens: int) -> None:
+    """Print the headline: the dollars, or why they are not known."""
+    unpriced = ", ".join(spend.unpriced) if spend else ""
+    if spend is None or spend.dollars is None:
+        click.secho(f"{subject} used {tokens:,} tokens, at an unknown cost.", bold=True)
+    else:
+        basis = {"recorded": "as recorded", "priced": "at API prices"}.get(
+            spend.source or "", "as recorded or at API prices"
+        )
+        least = "at least " * spend.is_partial
+        click.secho(f"{subject} cost {least}{dollars_text(spend.dollars)} {basis}.", bold=True)
+        if spend.by_kind:
+            parts = (f"{_KINDS[kind]} {dollars_text(cost)}" for kind, cost in spend.by_kind if cost)
+            _say(f"By kind of token: {', '.join(parts) or 'nothing was charged'}.")
+    if unpriced:
+        _say(f"No price is known for {unpriced}; --prices FILE gives one.")
+    elif spend and (spend.is_partial or spend.dollars is None):
+        _say(f"The usage of {'some' if spend.is_partial else 'the'} calls was not recorded.")
+
+
+def _waste(dollars: float | None, tokens: int) -> None:
+    if tokens:
+        amount = f"{tokens:,} tokens" if dollars is None else dollars_text(dollars)
+        _say(f"The steps with a finding wasted an estimated {amount}.")
+
+
+def _amount(dollars: float | None, tokens: int) -> str:
+    """A right-aligned cell with the dollars, or with the tokens where those are unknown."""
+    return f"{tokens:>10,}" if dollars is None else f"{dollars_text(dollars):>10}"
+
+
+def _score(report: Audit) -> None:
+    _say(f"\nScore {report.score:g} of 100: {report.grade}. Use it only to rank similar runs.")
+    if report.steps < report.settings.min_steps:
+        _say(f"  Efficiency is not scored under {report.settings.min_steps} steps (--min-steps).")
+    else:
+        _measures("Efficiency", report.efficiency.score, report.efficiency.signals)
+    _measures("Health", report.health.score, report.health.dimensions)
 
 
 def _token_verdict(result: Comparison) -> str:
@@ -137,17 +217,11 @@ def _number(value: float | None, sign: str = "") -> str:
 
 
 def _measures(title: str, score: float | None, measures: Mapping[str, Measure]) -> None:
-    _say(f"\n{f'{title}: {_number(score)}':24}score  weight")
-    for name, measure in measures.items():
-        if measure.weight:
-            _say(f"  {name:20}{measure.score:>7.0f}{measure.weight:>8.0%}")
-    others = {name: measure.score for name, measure in measures.items() if not measure.weight}
-    diagnostics = [f"{name} {score:.0f}" for name, score in others.items() if score is not None]
-    unscored = [name for name, score in others.items() if score is None]
-    for label, names in (("no weight", diagnostics), ("can't be scored", unscored)):
-        if names:
-            line = f"{label}: {', '.join(names)}"
-            click.echo(click.wrap_text(line, 96, initial_indent="  ", subsequent_indent="    "))
+    """Print a score with the parts that count towards it. `--json` has the others."""
+    parts = ", ".join(f"{name}={m.score:.0f}" for name, m in measures.items() if m.weight)
+    line = f"{title} {_number(score)}{parts and f': {parts}'}"
+    wrapped = click.wrap_text(line, 96, initial_indent="  ", subsequent_indent="    ")
+    click.echo(wrapped.replace("=", " "))
 
 
 def _bill(bill: Bill) -> None:
@@ -159,15 +233,16 @@ def _bill(bill: Bill) -> None:
         f"tool output {bill.output / total:.0%}, the agent's own text {bill.agent / total:.0%}, "
         f"instructions {bill.instructions / total:.0%}",
         *(
-            f"step {part.step:<5}{part.tokens:>9,}  {part.tool or 'output'}: "
+            f"{_amount(part.dollars, part.tokens)}  step {part.step:<5}{part.tool or 'output'}: "
             f"{part.size:,} tokens in {part.calls:,} request{'s' * (part.calls > 1)}"
             for part in bill.largest
         ),
     ]
-    if bill.cache_breaks:
-        where = steps_text(found.step for found in bill.cache_breaks)
-        lost = sum(found.tokens for found in bill.cache_breaks)
-        rows.append(f"The cache broke at {where}: {lost:,} tokens were paid for again.")
+    if breaks := [found for found in bill.cache_breaks or () if found.dollars != 0]:
+        where = steps_text(found.step for found in breaks)
+        lost, extra = sum(b.tokens for b in breaks), sum(b.dollars or 0 for b in breaks)
+        cost = f", for {dollars_text(extra)} more" if extra else ""
+        rows.append(f"The cache broke at {where}: {lost:,} tokens were paid for again{cost}.")
     _section(f"Where the input went (about {total:,} tokens of text{recorded})", rows)
 
 
@@ -193,6 +268,6 @@ def _section(title: str, rows: Iterable[str]) -> None:
             _say(f"  {row}")
 
 
-def _say(line: str, end: str = "\n") -> None:
-    """A line may open with a blank one. All else that could drive a terminal is spelt out."""
-    click.echo("\n" * line.startswith("\n") + plain(line.removeprefix("\n")) + end, nl=False)
+def _say(line: str) -> None:
+    """Print a line with its control characters spelt out, except for one leading newline."""
+    click.echo("\n" * line.startswith("\n") + plain(line.removeprefix("\n")))
