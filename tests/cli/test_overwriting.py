@@ -12,6 +12,7 @@ from trice.formats import layout
 
 # An option that takes a path is an output, and is tried below, unless it is named here.
 ONLY_READ = {
+    *("--prices", "--results", "--suite"),
     *("--ab-suite", "--changelog", "--dist-dir", "--key", "--manifest", "--mount", "--paper"),
     *("--prompt-file", "--protocol", "--public-key", "--python", "--repo", "--source"),
     *("--sources", "--suite-result", "--tasks-dir", "--weights"),
