@@ -18,7 +18,8 @@ from trice.formats.metering import Budget, Price
 from trice.formats.receipt import Receipt
 from trice.formats.trace import Trace
 from trice.traces import read_traces, trace_files
-from trice.traces.reading import NotATrace
+from trice.traces.copies import Copies
+from trice.traces.reading import NotATrace, format_named
 
 # TraceRazor's codes, so that its weights files carry over.
 _IN_ORDER = "srr ldi tca rda isr cce obs ccr tur dbo gar csd vdi shl"
@@ -39,34 +40,42 @@ class Found(NamedTuple):
         return printable(str(self.path)) + ("" if self.is_alone else f"#{self.number}")
 
 
-def find_traces(paths: Sequence[Path], format: str | None, skipped: list[str]) -> Iterator[Found]:
+def find_traces(
+    paths: Sequence[Path], format: str | None, skipped: list[str] | None
+) -> Iterator[Found]:
     """Yield every trace in the files, and in the files under the directories.
 
-    `FILE#3` or `FILE#name` picks one trace of a file. Among several files, one that can't be read
-    is added to `skipped` with the reason. It is an error if a named file is missing, or if the
-    only one can't be read.
+    `FILE#3` or `FILE#name` picks one trace of a file. Bad lines, and a bad file among several, are
+    added to `skipped` with the reason; with no such list they are errors. It is an error if a named
+    file is missing, or if the only one can't be read. A reply that several logs hold is counted in
+    the first, and a log that adds nothing is left out.
     """
-    files = trace_files(paths)
+    files, copies = trace_files(paths), Copies()
+    format = format and format_named(format)
     for path in files:
         name, _, pick = path.name.rpartition("#")
         if name and not path.exists():
-            yield picked(path.with_name(name), pick, format)
+            yield picked(path.with_name(name), pick, format, skipped)
             continue
         try:
-            traces = _read(path, format)
+            traces = _read(path, format, skipped)
         except InputError as error:
+            is_other = isinstance(error, NotATrace)
             if path in paths and (len(files) == 1 or not path.exists()):
                 raise
-            is_other = isinstance(error, NotATrace)
-            skipped.append(printable(f"{path}: not a trace" if is_other else str(error)))
+            if skipped is not None:
+                skipped.append(printable(f"{path}: not a trace" if is_other else str(error)))
+            elif not is_other:
+                raise
             continue
         for number, trace in enumerate(traces, 1):
-            yield Found(path, number, trace, len(traces) == 1)
+            if new := copies.without(trace):
+                yield Found(path, number, new, len(traces) == 1)
 
 
 def one_trace(path: Path, format: str | None) -> Found:
     """Return the trace that a path names. Raises `InputError` unless there is exactly one."""
-    found = list(find_traces([path], format, []))
+    found = list(find_traces([path], format, None))
     if len(found) != 1:
         example = f", as in {found[0].label}" if found else ""
         raise InputError(f"{path}: holds {len(found)} traces; name one{example}")
@@ -118,18 +127,18 @@ def read_prices(path: Path) -> dict[str, Price]:
     return validate(Budget, {"prices": data}, path).prices
 
 
-def _read(path: Path, format: str | None) -> list[Trace]:
+def _read(path: Path, format: str | None, skipped: list[str] | None) -> list[Trace]:
     """Read a file's traces. A trial's verdict is taken from the receipt beside its trace."""
-    traces, receipt = read_traces(path, format), path.with_name(layout.RECEIPT)
+    traces, receipt = read_traces(path, format, skipped), path.with_name(layout.RECEIPT)
     if path.name != layout.TRACE or not receipt.is_file():
         return traces
     passed = load(Receipt, receipt).outcome == "passed"
     return [trace.model_copy(update={"passed": passed}) for trace in traces]
 
 
-def picked(path: Path, pick: str, format: str | None) -> Found:
+def picked(path: Path, pick: str, format: str | None, skipped: list[str] | None) -> Found:
     """Return the trace of a file that has this number or name."""
-    traces = _read(path, format)
+    traces = _read(path, format, skipped)
     for number, trace in enumerate(traces, 1):
         if pick in (str(number), trace.name):
             return Found(path, number, trace, len(traces) == 1)

@@ -1,11 +1,12 @@
 """The one trace model: a conversation as a flat list of messages, whatever recorded it."""
 
+from operator import not_
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from trice.formats.base import Count, Document, Model
-from trice.formats.metering import Usage
+from trice.formats.metering import Part, Usage
 
 Role = Literal["system", "user", "assistant", "tool"]
 Ending = Literal["finished", "partial", "error"]
@@ -15,6 +16,7 @@ EventKind = Literal[
     "context_pressure",
     "context_warning",
     "compaction",
+    "clearing",
     "retrieval",
     "fallback_search",
     "deprecated_file",
@@ -42,6 +44,23 @@ class Message(Model):
     context: str | None = Field(
         None, description="This reply's whole input, where the recorder keeps no conversation."
     )
+    time: AwareDatetime | None = Field(
+        None, exclude_if=not_, description="When this reply was logged."
+    )
+    hour_writes: Count = Field(
+        0, exclude_if=not_, description="How many of its cache writes last an hour."
+    )
+    parts: tuple[Part, ...] = Field(
+        (), exclude_if=not_, description="Where several models ran for it. `usage` is their sum."
+    )
+    reply_id: str | None = Field(
+        None, exclude_if=not_, description="The same in every log that holds a copy of this reply."
+    )
+    copied: bool = Field(
+        False,
+        exclude_if=not_,
+        description="It was read before, in another log. `usage` is only what that one lacked.",
+    )
 
     @property
     def total_tokens(self) -> int | None:
@@ -51,11 +70,16 @@ class Message(Model):
 
 
 class Event(Model):
-    """Something that the recorder noted beside the conversation."""
+    """Something that the recorder noted beside the conversation.
+
+    After a `compaction`, requests hold nothing that came before it but the system prompt. After a
+    `clearing`, they no longer hold the results of the calls in `call_ids`.
+    """
 
     kind: EventKind
     after: Count = Field(description="How many messages came before it.")
     value: float | None = Field(None, description="For `context_pressure`, the percentage used.")
+    call_ids: tuple[str, ...] = Field((), exclude_if=not_, description="For `clearing`.")
 
 
 class Trace(Document):
@@ -79,6 +103,12 @@ class Trace(Document):
     )
     cost: float | None = Field(None, ge=0, description="US dollars, as recorded.")
     events: tuple[Event, ...] = ()
+    project: str | None = Field(
+        None, exclude_if=not_, description="The folder that the agent worked in."
+    )
+    parent: str | None = Field(
+        None, exclude_if=not_, description="For a subagent, the session that started it."
+    )
 
     @property
     def all_messages(self) -> tuple[Message, ...]:

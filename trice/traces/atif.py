@@ -17,8 +17,17 @@ _CACHE_WRITE = "cache_creation_input_tokens"
 _RAW = "raw_arguments"
 _OUTSIDE = {"opencode": Outside.WRITES, "mimo": Outside.WRITES}
 """What Harbor's converters for these agents leave out of `prompt_tokens`."""
-_OF_TRACE = {"goal", "passed", "ending", "events", "output_is_partial"}
-_OF_MESSAGE = {"is_error", "signed", "tokens", "context"}
+_OF_TRACE = {"goal", "passed", "ending", "events", "output_is_partial", "project", "parent"}
+_OF_MESSAGE = {
+    "is_error",
+    "signed",
+    "tokens",
+    "context",
+    "time",
+    "hour_writes",
+    "parts",
+    "reply_id",
+}
 
 
 def recognises(record: Record) -> bool:

@@ -1,15 +1,13 @@
 """Hermes Agent's `state.db`: chat messages by session, and token counts for whole sessions."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from trice.formats.metering import Usage
 from trice.formats.trace import Message, Trace
+from trice.traces.databases import rows_of
 from trice.traces.dialects import read_conversation
-from trice.traces.values import Malformed, Record, decoded, each, first, grouped
+from trice.traces.values import Record, decoded, each, first, grouped
 
-_MAGIC = b"SQLite format 3\0"
 _COUNTS = {
     "fresh_input": "input_tokens",
     "cache_read": "cache_read_tokens",
@@ -18,24 +16,10 @@ _COUNTS = {
 }
 
 
-def recognises(path: Path) -> bool:
-    """A pipe is not looked into, since it can be read only once."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
-
-
 def read(path: Path) -> list[Trace]:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            sessions, rows = (
-                [dict(row) for row in database.execute(f"SELECT * FROM {table} ORDER BY rowid")]
-                for table in ("sessions", "messages")
-            )
-    except sqlite3.Error as error:
-        raise Malformed((), f"not a Hermes database ({error})") from None
+    with rows_of(path) as select:
+        sessions = select("SELECT * FROM sessions ORDER BY rowid")
+        rows = select("SELECT * FROM messages ORDER BY rowid")
     by_session = grouped(rows, lambda row: row["session_id"])
     return each("sessions", sessions, lambda s: _session(s, by_session.get(s["id"], [])))
 

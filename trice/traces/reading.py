@@ -1,21 +1,21 @@
 """Read a file of traces in any known format, which is recognised from the content."""
 
-import json
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trice.errors import InputError
-from trice.formats import layout
-from trice.formats.files import parse_json, read_text, validate
+from trice.formats.files import validate
 from trice.formats.trace import Trace
 from trice.traces import (
     api_logs,
     atif,
+    codex,
+    gemini_cli,
     hermes,
     langfuse,
     langsmith,
+    opencode,
     openhands,
     otel,
     swe_agents,
@@ -23,13 +23,16 @@ from trice.traces import (
     tracerazor,
     transcripts,
 )
+from trice.traces.databases import is_database, tables_of
+from trice.traces.records import read_records
 from trice.traces.values import Malformed, Record, at, each
 
 MAX_TOKENS = 10**11
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".db", ".sqlite")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LOOK_AHEAD = 200
+_MOST_FAULTS = 20
+"""Records of the wrong shape that are passed over in one log, before the whole of it is."""
+_LOGS = ("claude-code", "codex", "gemini-cli")
 
 Reader = Callable[[list[Record]], Iterable[Trace]]
 
@@ -54,6 +57,9 @@ _JSON_FORMATS = {
     "atif": Format(atif.recognises, atif.read),
     "tracerazor": Format(tracerazor.recognises, _one_each(tracerazor.read)),
     "trace-eval": Format(trace_eval.recognises, trace_eval.read),
+    "codex": Format(codex.recognises, codex.read),
+    "gemini-cli": Format(gemini_cli.recognises, gemini_cli.read),
+    "opencode": Format(opencode.recognises, _one_each(opencode.read_export)),
     "mini-swe-agent": Format(swe_agents.is_mini, _one_each(swe_agents.read_mini)),
     "openhands": Format(openhands.recognises, openhands.read),
     "swe-agent": Format(swe_agents.is_swe_agent, _one_each(swe_agents.read_swe_agent)),
@@ -70,17 +76,23 @@ _ALIASES = dict.fromkeys(("openai", "anthropic", "gemini", "moatless"), "api-log
 _ALIASES |= dict.fromkeys(("otlp", "jaeger", "phoenix", "openinference"), "otel")
 
 
-def read_traces(path: Path, format: str | None = None) -> list[Trace]:
-    """Every trace in the file: at least one. `format` overrides recognition."""
+def read_traces(
+    path: Path, format: str | None = None, skipped: list[str] | None = None
+) -> list[Trace]:
+    """Every trace in the file: at least one. `format` overrides recognition.
+
+    With `skipped`, bad lines are passed over and noted there. Without it they are errors.
+    """
     path = Path(path)
-    name = _format_named(format) if format else None
+    name = format_named(format) if format else None
     try:
-        if name == "hermes" or (not name and hermes.recognises(path)):
-            name = "hermes"
-            with at():
-                traces = hermes.read(path)
-        else:
-            name, traces = _read_json(path, name)
+        with at():
+            if name == "hermes" or (name in (None, "opencode") and is_database(path)):
+                name, traces = _read_database(path, skipped)
+            elif name in (None, "opencode") and opencode.is_stored_session(path):
+                name, traces = "opencode", [opencode.read_stored_session(path, skipped)]
+            else:
+                name, traces = _read_json(path, name, skipped)
     except Malformed as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
@@ -91,34 +103,15 @@ def read_traces(path: Path, format: str | None = None) -> list[Trace]:
         return traces
     traces = [trace.model_copy(update={"source": name}) for trace in traces if trace.messages]
     if not traces:
-        raise InputError(f"{path}: read as {name}, it holds no message, model call or tool call")
+        raise NotATrace(f"{path}: read as {name}, it holds no message, model call or tool call")
     return traces
-
-
-def trace_files(paths: Iterable[Path]) -> list[Path]:
-    """The paths, with each directory replaced by the files under it that may hold traces."""
-    found: list[Path] = []
-    for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
-        is_experiment = (path / layout.PLAN).is_file()
-        inside = sorted(
-            file
-            for file in path.rglob(layout.TRACE if is_experiment else "*")
-            if file.suffix.lower() in _SUFFIXES and file.is_file()
-        )
-        if not inside:
-            raise InputError(f"{path}: no trace file ({', '.join(_SUFFIXES)}) is under it")
-        found += inside
-    return list(dict.fromkeys(found))
 
 
 class NotATrace(InputError):
     """Well-formed JSON of another kind, as a directory of traces often holds beside them."""
 
 
-def _format_named(given: str) -> str:
+def format_named(given: str) -> str:
     name = given.strip().lower().replace("_", "-")
     name = _ALIASES.get(name, name)
     if name not in FORMATS:
@@ -126,39 +119,44 @@ def _format_named(given: str) -> str:
     return name
 
 
-def _read_json(path: Path, name: str | None) -> tuple[str, list[Trace]]:
-    records = _records(path)
+def _read_database(path: Path, skipped: list[str] | None) -> tuple[str, list[Trace]]:
+    if tables_of(path) >= opencode.TABLES:
+        return "opencode", list(opencode.read_database(path, skipped))
+    return "hermes", hermes.read(path)
+
+
+def _read_json(path: Path, name: str | None, skipped: list[str] | None) -> tuple[str, list[Trace]]:
+    records = read_records(path, skipped)
     heads = [record for record in records[:_LOOK_AHEAD] if isinstance(record, dict)]
-    with at():
-        name = name or next(
-            (key for key, form in _JSON_FORMATS.items() if any(map(form.recognises, heads))), None
-        )
-        if name is None:
-            raise NotATrace(f"{path}: not a trace in a known format ({', '.join(FORMATS)})")
-        if name == "trice":
-            return name, [validate(Trace, record, path) for record in records]
-        return name, list(_JSON_FORMATS[name].read(records))
+    name = name or next(
+        (key for key, form in _JSON_FORMATS.items() if any(map(form.recognises, heads))), None
+    )
+    if name is None:
+        raise NotATrace(f"{path}: not a trace in a known format ({', '.join(FORMATS)})")
+    if name == "trice":
+        return name, [validate(Trace, record, path) for record in records]
+    if name in _LOGS and skipped is not None:
+        return name, _read_log(path, _JSON_FORMATS[name].read, records, skipped)
+    return name, list(_JSON_FORMATS[name].read(records))
 
 
-def _records(path: Path) -> list[Any]:
-    text = read_text(path)
-    if not text.strip():
-        raise InputError(f"{path}: the file is empty")
-    try:
-        data = json.loads(text)
-    except ValueError as error:
-        if getattr(error, "msg", None) != "Extra data":
-            parse_json(text, path)
-        lines = enumerate(text.split("\n"), 1)
-        data = [_line(line, number, path) for number, line in lines if line.strip()]
-    if _SURROGATE.search(text):
-        # A recorder that cuts a string inside an emoji leaves half a pair, which UTF-8 can't hold.
-        data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
-    return data if isinstance(data, list) else [data]
-
-
-def _line(line: str, number: int, path: Path) -> Any:
-    try:
-        return json.loads(line)
-    except ValueError:
-        return parse_json("\n" * (number - 1) + line, path)
+def _read_log(path: Path, read: Reader, records: list[Record], skipped: list[str]) -> list[Trace]:
+    """An agent's own log, without the records whose shape is wrong."""
+    faults = [
+        Malformed((n,), "not a JSON object") for n, r in enumerate(records) if type(r) is not dict
+    ]
+    records = [record if isinstance(record, dict) else {} for record in records]
+    while True:
+        try:
+            traces = list(read(records))
+        except Malformed as fault:
+            index = next(iter(fault.place), None)
+            if not isinstance(index, int) or len(faults) >= _MOST_FAULTS or not records[1:]:
+                raise
+            faults.append(fault)
+            records[index] = {}
+        else:
+            skipped += [
+                f"{path}: {fault}; the other records were read" for fault in faults[:_MOST_FAULTS]
+            ]
+            return traces

@@ -1,9 +1,16 @@
 """Session transcripts with one message a line: Claude Code's, and the Cursor sample's shape."""
 
-from trice.formats.trace import Ending, Event, Message, ToolCall, Trace
+from trice.formats.metering import Usage
+from trice.formats.trace import Ending, Event, EventKind, Message, ToolCall, Trace
 from trice.traces import stream_json
 from trice.traces.dialects import content_text, read_conversation, read_usage
-from trice.traces.values import Record, as_text, at, each, first, grouped
+from trice.traces.usage import read_parts
+from trice.traces.values import Record, as_text, at, each, first, grouped, time_of
+
+_BOUNDARIES: dict[object, EventKind] = {
+    "compact_boundary": "compaction",
+    "microcompact_boundary": "clearing",
+}
 
 
 def is_claude_code(record: Record) -> bool:
@@ -15,7 +22,10 @@ def is_cursor(record: Record) -> bool:
 
 
 def read_claude_code(records: list[Record]) -> list[Trace]:
-    """The main conversation, then one trace for each subagent."""
+    """The main conversation, then one trace for each subagent.
+
+    A subagent that is known only from its parent's `progress` lines is an aside of the parent.
+    """
     if any(map(stream_json.recognises, records)):
         return [_printed(records)]
     threads = grouped(
@@ -41,6 +51,7 @@ def _printed(records: list[Record]) -> Trace:
     return Trace(
         agent=main.agent,
         name=next((line["session_id"] for line in records if "session_id" in line), None),
+        project=main.project,
         messages=main.messages,
         asides=tuple(filter(None, asides)),
         events=main.events,
@@ -54,30 +65,70 @@ def _printed(records: list[Record]) -> Trace:
 def _thread(lines: list[tuple[int, Record]], subagent: str | None) -> Trace:
     # Each block of a reply is a line of its own, and every one of them repeats the usage.
     turns: dict[object, Record] = {}
-    compacted: set[int] = set()
+    noted: dict[int, list[Record]] = {}
+    reported: dict[object, list[tuple[int, Record]]] = {}
     seen: set[object] = set()
     for index, line in lines:
         with at(index):
-            if line.get("subtype") == "compact_boundary":
-                compacted.add(len(turns))
-            if not is_claude_code(line) or line.get("uuid", index) in seen:
+            if line.get("uuid", index) in seen:
                 continue
             seen.add(line.get("uuid", index))
-            message = line["message"]
-            key = message.get("id") or index
-            content = turns[key]["content"] + message["content"] if key in turns else None
-            turns[key] = message | {"content": content or message["content"], "line": index}
+            if line.get("subtype") in _BOUNDARIES:
+                noted.setdefault(len(turns), []).append(line)
+            elif line.get("type") == "progress" and line["data"].get("type") == "agent_progress":
+                inner = line["data"].get("message") or {}
+                reported.setdefault(line["data"].get("agentId"), []).append((index, inner))
+            elif is_claude_code(line):
+                message = line["message"]
+                key = message.get("id") or index
+                turns[key] = _joined(turns.get(key), message) | {"line": index}
+                turns[key].setdefault("time", line.get("timestamp"))
     messages: list[Message] = []
     events = []
     for position, turn in enumerate(turns.values()):
-        if position in compacted:
-            events.append(Event(kind="compaction", after=len(messages)))
         with at(turn["line"]):
-            update = {"usage": read_usage(turn.get("usage")), "model": turn.get("model")}
-            messages += [m.model_copy(update=update) for m in read_conversation([turn])]
+            events += [_boundary(line, len(messages)) for line in noted.get(position, ())]
+            messages += _messages(turn)
     session = next((line["sessionId"] for _, line in lines if "sessionId" in line), None)
-    name = "/".join(filter(None, (session, subagent))) or None
-    return Trace(agent="claude-code", name=name, messages=tuple(messages), events=tuple(events))
+    asides = (_thread(inner, None).messages for inner in reported.values())
+    return Trace(
+        agent="claude-code",
+        name="/".join(filter(None, (session, subagent))) or None,
+        project=next((line["cwd"] for _, line in lines if "cwd" in line), None),
+        parent=(session or subagent) if subagent else None,
+        messages=tuple(messages),
+        asides=tuple(filter(None, asides)),
+        events=tuple(events),
+    )
+
+
+def _joined(begun: Record | None, block: Record) -> Record:
+    """The count of output grows from block to block, so the largest is the reply's."""
+    if not begun:
+        return block
+    usages = (block.get("usage") or {}, begun.get("usage") or {})
+    usage = max(usages, key=lambda usage: usage.get("output_tokens") or 0)
+    return begun | block | {"content": begun["content"] + block["content"], "usage": usage}
+
+
+def _messages(turn: Record) -> list[Message]:
+    said, parts = read_conversation([turn]), read_parts(turn.get("usage"))
+    if turn["role"] != "assistant":
+        return said
+    update = {
+        "usage": Usage.total(part.usage for part in parts) if parts else None,
+        "hour_writes": sum(part.hour_writes for part in parts),
+        "parts": tuple(parts) if parts[1:] else (),
+        "model": turn.get("model"),
+        "time": time_of(turn["time"]),
+        "reply_id": turn.get("id"),
+    }
+    return [m.model_copy(update=update) if m.role == "assistant" else m for m in said]
+
+
+def _boundary(line: Record, after: int) -> Event:
+    cleared = (line.get("microcompactMetadata") or {}).get("compactedToolIds") or ()
+    return Event(kind=_BOUNDARIES[line["subtype"]], after=after, call_ids=cleared)
 
 
 def _cursor_message(line: Record) -> Message:

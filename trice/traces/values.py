@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
@@ -73,3 +74,19 @@ def as_text(value: Any) -> str:
 
 def first(record: Record, *keys: str) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def time_of(value: Any) -> datetime | None:
+    """From ISO 8601, which is UTC if it names no zone, or from milliseconds since 1970."""
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value / 1000, UTC)
+        time = datetime.fromisoformat(value)
+    except TypeError, ValueError, OverflowError, OSError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def is_unique(name: Any) -> bool:
+    """Whether an id is long enough to be random, and not a number within its session."""
+    return isinstance(name, str) and len(name) >= 20

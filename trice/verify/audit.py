@@ -80,7 +80,7 @@ def _rescore(report: Audit, path: Path) -> list[str]:
         raise InputError(
             f"{path}: its trace, {subject.file}, is not there; put it beside the report"
         )
-    found = picked(file, str(subject.number), subject.format)
+    found = picked(file, str(subject.number), subject.format, [])
     again = audit_found(found, subject.format, report.settings)
     assert again.subject
     if again.subject.sha256 != subject.sha256:

@@ -1,0 +1,36 @@
+"""Which files under a folder may hold traces. It imports no reader, so that it is quick."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from trice.errors import InputError
+from trice.formats import layout
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".db", ".sqlite")
+_OPENCODE_STORAGE = {"session", "message", "part"}
+
+
+def trace_files(paths: Iterable[Path]) -> list[Path]:
+    """The paths, with each directory replaced by the files under it that may hold traces."""
+    found: list[Path] = []
+    for path in paths:
+        inside = files_under(path) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"{path}: no trace file ({', '.join(_SUFFIXES)}) is under it")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def files_under(folder: Path) -> list[Path]:
+    """In order. An experiment's folder stands for its trials' traces."""
+    is_experiment = (folder / layout.PLAN).is_file()
+    found = []
+    for parent, folders, names in os.walk(folder):
+        if _OPENCODE_STORAGE.issubset(folders):
+            folders[:] = ["session"]  # The reader of a session finds its messages.
+        for name in names:
+            if name == layout.TRACE if is_experiment else name.lower().endswith(_SUFFIXES):
+                found.append(os.path.join(parent, name))
+    found.sort(key=lambda path: path.split(os.sep))
+    return [Path(path) for path in found if os.path.isfile(path)]
