@@ -80,7 +80,7 @@ def ask(
 
     with Meter() as meter:
         session = meter.open(route)
-        session.on_call = lambda call, detail: calls.append((call, detail))
+        session.on_call = lambda call, _, reply: calls.append((call, reply.detail))
         try:
             content = asyncio.run(post(session.url + path))
         except TimeoutError:
