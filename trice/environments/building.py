@@ -14,6 +14,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from trice.adapters.placeholders import fill
+from trice.environments import bytecode
+from trice.environments.downloads import shared_cache
 from trice.environments.environment import Environment
 from trice.environments.indexes import Indexes
 from trice.environments.installed import Installed
@@ -30,9 +32,6 @@ from trice.sandbox.jobs import Closed, Job
 from trice.workspace.directory import remove
 from trice.workspace.git import commit_everything
 from trice.workspace.snapshot import open_snapshot, snapshot_path, store
-
-# Commands can't write bytecode into the environment, and would compile it at every start.
-_COMPILE = ("-m", "compileall", "-q", "-x", r"site-packages/(.*/)?(tests|lexers|pip|setuptools)/")
 
 
 class SetupFailed(InfraError):
@@ -118,7 +117,7 @@ def _build_once(worker: Worker, spec: TaskSpec, setup: Setup, folder: Path) -> E
 class _Build:
     def __init__(self, worker: Worker, spec: TaskSpec, setup: Setup, folder: Path) -> None:
         self._worker, self._spec, self._setup, self._folder = worker, spec, setup, folder
-        self._room = WorkArea(folder / "scratch")
+        self._room, self._cache = WorkArea(folder / "scratch"), folder / "cache"
         self._empty = Environment(spec.snapshot, folder / "env")
         self._indexes = Indexes.of_this_machine()
         self._python, version = "python3", setup.python or OWN_VERSION
@@ -134,8 +133,10 @@ class _Build:
         record.unlink(missing_ok=True)
         remove(str(self._folder))
         try:
-            self._install()
-            built = self._finish()
+            (self._folder / "env").mkdir(parents=True)
+            with shared_cache(self._worker.workers, self._spec.task, self._cache):
+                self._install()
+                built = self._finish()
         except BaseException:
             remove(str(self._folder))
             raise
@@ -143,7 +144,6 @@ class _Build:
 
     def _install(self) -> None:
         area, words = self._room, self._setup.command
-        (self._folder / "env").mkdir(parents=True)
         area.sweep()
         area.workspace.reset_to(self._spec.snapshot)
         # Builds that ask git for a version, or for the list of files, get an answer.
@@ -169,7 +169,8 @@ class _Build:
             files = ((name, file) for name in snapshot.entries if (file := snapshot.get(name)))
             tree = store(cache_dir(), chain(files, generated.items()), "the set-up's files")
         packages = installed.packages()
-        self._run([self._python, "-I", *_COMPILE, "{{env}}/lib"])
+        compiler = Path(bytecode.__file__).read_text()
+        self._run([self._python, "-I", "-c", compiler, "{{env}}/lib", f"{self._cache}/bytecode"])
         remove(str(self._room.folder))
         for folder, _, names in os.walk(env):
             for path in (Path(folder, name) for name in names):
@@ -200,7 +201,9 @@ class _Build:
         pins.write_text("".join(f"{pin}\n" for pin in spec.check.packages if "==" in pin))
         env = self._indexes.lend(area.home) | spec.environment() | area.variables()
         env |= {"UV_LINK_MODE": "copy", "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
-        env |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        env |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "npm_config_update_notifier": "false"}
+        env |= {"XDG_CACHE_HOME": str(self._cache), "XDG_DATA_HOME": f"{self._cache}/data"}
+        env |= {"npm_config_cache": f"{self._cache}/npm"}
         env |= dict.fromkeys(("UV_PROJECT_ENVIRONMENT", "npm_config_prefix"), "{{env}}")
         if spec.check.packages:
             env |= dict.fromkeys(("PIP_CONSTRAINT", "UV_CONSTRAINT"), str(pins))

@@ -1,7 +1,10 @@
-"""Compiled parts of a Python project follow the changes to their source."""
+"""What a set-up compiled: Python extensions follow changes to their source; Go's cache is lent."""
 
+import os
 import re
+import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from trice.environments.environment import Environment
 from trice.workspace.directory import Workspace
@@ -33,3 +36,16 @@ def rebuilt_extensions(
         if (path := workspace.root / name).is_file() and path.resolve() == path:
             found[name] = read_file(str(path), path.lstat())
     return found
+
+
+def lend_go_cache(environment: Environment, home: Path) -> dict[str, str]:
+    """The variable for a build cache that starts with what the set-up left in `go-build`.
+
+    Go must be able to write there, so it gets a folder of links.
+    """
+    if not environment.folder or not (kept := environment.folder / "go-build").is_dir():
+        return {}
+    own = home / "go-build"
+    notes = shutil.ignore_patterns("*.txt", "README")
+    shutil.copytree(kept, own, symlinks=True, ignore=notes, copy_function=os.symlink)
+    return {"GOCACHE": str(own)}

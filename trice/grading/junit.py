@@ -1,5 +1,6 @@
-"""Read a JUnit report into one status per test."""
+"""Read a JUnit report, or Jest's JSON, into one status per test."""
 
+import json
 import re
 from pathlib import Path
 from typing import Literal
@@ -30,6 +31,9 @@ def read_report(path: Path, area: Path) -> Report | None:
     try:
         if path.stat().st_size > MAX_REPORT_BYTES:
             return report
+        with path.open("rb") as file:
+            if file.read(1) == b"{":
+                return _read_jest(path.read_bytes(), area)
         # Some runners put cases straight under the root, where a walk by suites misses them.
         for element in JUnitXml.fromfile(str(path))._elem.iter("testcase"):
             case = TestCase.fromelem(element)
@@ -42,6 +46,23 @@ def read_report(path: Path, area: Path) -> Report | None:
             key = f"{case.classname or ''}::{case.name or ''}".replace(str(area), "")
             add_result(report, key, status)
     except SyntaxError, JUnitXmlError, OSError, ValueError:
+        return {}
+    return report
+
+
+def _read_jest(content: bytes, area: Path) -> Report:
+    """Jest has no JUnit reporter of its own. Its tests are named as Vitest names them."""
+    statuses: dict[str, Status] = {"passed": "passed", "failed": "failed"}
+    report: Report = {}
+    try:
+        for file in json.loads(content)["testResults"]:
+            name, tests = file["name"].removeprefix(f"{area}/workspace/"), file["assertionResults"]
+            for test in tests:
+                title = " > ".join([*test["ancestorTitles"], test["title"]]).replace(str(area), "")
+                add_result(report, f"{name}::{title}", statuses.get(test["status"], "skipped"))
+            if file["status"] == "failed" and all(test["status"] != "failed" for test in tests):
+                report[f"::{name}"] = "failed"
+    except KeyError, TypeError, AttributeError, RecursionError:
         return {}
     return report
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 
 from trice.adapters.placeholders import fill
 from trice.environments import environment_for
-from trice.environments.compiled import BUILD, rebuilt_extensions
+from trice.environments.compiled import BUILD, lend_go_cache, rebuilt_extensions
 from trice.environments.environment import usual_roots
 from trice.formats.base import digest
 from trice.formats.plan import GradedBy
 from trice.formats.receipt import VerifierRun
 from trice.formats.secrets import scrub
-from trice.grading import unittest_report
+from trice.grading import printed_reports, unittest_report
 from trice.grading.junit import Lookup, Report, read_report
 from trice.grading.outside_tests import with_portable_ids
 from trice.grading.skips import UNSEEN_TESTS, source_can_skip
@@ -60,6 +60,7 @@ def run_verifier(
     prepare()
     report = area.exchange / "junit.xml"
     env = environment.activated(spec.environment(), area.workspace.root) | area.variables()
+    env = lend_go_cache(environment, area.home) | env
     asked = f"--junitxml={shlex.quote(str(report))}"
     env |= {
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -89,9 +90,14 @@ def run_verifier(
     if not is_pytest(argv):
         env = unittest_report.watched(area, env)
     job = replace(job, env=instrument(area, env) if instrument else env)
+    reader, log = printed_reports.reader_for(argv), area.exchange / "output.txt"
+    if reader:
+        job = replace(job, argv=printed_reports.logged(argv, log))
     finished = worker.run(spec.settings.sandbox, job)
     output = scrub(finished.output, spec.secret_values)
     tests = with_portable_ids(read_report(report, area.folder), spec)
+    if reader and tests is None:
+        tests = printed_reports.read_log(reader, log)
     # Declared tests are named as the verifier's own report names them, if it writes one.
     declared = verifier.fail_to_pass or verifier.pass_to_pass
     if not is_pytest(argv) and (tests is None or not declared):
@@ -112,8 +118,8 @@ def why_failed(spec: TaskSpec, observed: Observed) -> str | None:
         return f"the verifier exited with {observed.exit_code}" if observed.exit_code else None
     failed = [key for key, status in report.items() if status == "failed"]
     excused = set(spec.check.excused_tests if "passed" in report.values() else ())
-    # Runners exit with 1 when a test fails, and with more when they break down.
-    explained = observed.exit_code == 1 and bool(failed)
+    # When a test fails Cargo exits with 101, and other runners with 1. Other codes are breakdowns.
+    explained = observed.exit_code in (1, 101) and bool(failed)
     failed = [key for key in failed if key not in excused]
     if failed or (observed.exit_code and not explained):
         found = f"; {_some(failed)} failed" if failed else ""

@@ -19,17 +19,19 @@ from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
 from trice.suites.mining.history import Commit, History
 from trice.suites.mining.prompts import names_to_guess, prompt_from, states_a_task
-from trice.suites.mining.recipes import needed_options, pytest_command, pytest_modules, recipes
+from trice.suites.mining.recipes import recipes, runnable_tests
 from trice.suites.writing import keys_of, suite_data
 from trice.workspace.remote import snapshot_git
 from trice.workspace.snapshot import open_snapshot
 
 MAX_FILES = 100
+_NO_RUNNER = "no test of a known runner changed"
 # Such a test passes any number of checks, and then fails a trial when the machine is busy.
 _STOPWATCH = r"(perf_counter|process_time|timeit)\(|(time|monotonic)\(\) *- *(start|begin|t0)"
 _LACKS_A_PACKAGE = re.compile(
     rb"ModuleNotFoundError|ImportError|fixture '\w+' not found|Unknown config option"
     rb"|Missing required plugins|not found in `markers`|Unknown pytest\.mark"
+    rb"|Cannot find (module|package)|Failed to (load|resolve)"
 )
 
 
@@ -75,9 +77,9 @@ class Candidate:
         deleted = re.findall(r"^diff --git a/(.*) b/.*\ndeleted", tests, re.MULTILINE)
         self._test_files = [path for path in commit.tests if path not in deleted]
         if not options.verify_cmd:
-            self._test_files = pytest_modules(self._test_files)
+            self._test_files = runnable_tests(self._test_files)
             if not self._test_files:
-                raise Dropped("no pytest module changed", "other runners need --verify-cmd")
+                raise Dropped(_NO_RUNNER, "give --verify-cmd")
         if self._test_files and history.has_match(commit, _STOPWATCH, self._test_files):
             raise Dropped("the tests measure time")
         for name in [] if options.visible_tests else names_to_guess(self.prompt, fix, tests):
@@ -119,28 +121,27 @@ class Candidate:
         git = GitSource(url=self._history.origin.url, rev=commit.parent)
         source = snapshot_git(cache_dir(), git)
         snapshot = open_snapshot(cache_dir(), source.tree_digest)
-        given = given_keys(options)
-        command = given.verify_cmd or pytest_command(["{{tests}}"], needed_options(snapshot))
-        files = (
-            pytest_command(self._test_files)[-len(self._test_files) :] if self._test_files else ()
-        )
-        verify_cmd = [
-            part for word in command for part in (files if word == "{{tests}}" else [word])
-        ]
-        keys: dict[str, Any] = {
+        given, version = given_keys(options), self._history.version_before(commit)
+        found = recipes(snapshot, commit.date.date(), version, self._test_files)
+        if not (found or given.verify_cmd):
+            raise Dropped(_NO_RUNNER, "give --verify-cmd")
+        own: dict[str, Any] = {
             "task_id": self.task_id,
             "git": {"url": source.url or git.url, "rev": commit.parent},
             "prompt": self.prompt,
-            "verify_cmd": verify_cmd,
         }
-        setups = [given]
-        if not given.setup_cmd:
-            version = self._history.version_before(commit)
-            setups = recipes(snapshot, commit.date.date(), version)
-        return [
-            Task(**keys, setup_cmd=s.setup_cmd, python=s.setup_cmd and (given.python or s.python))
-            for s in setups
-        ]
+        if given.setup_cmd:
+            own |= {"setup_cmd": given.setup_cmd, "python": given.python}
+        if given.verify_cmd:
+            files = [f"./{f}" if f.startswith(("-", "@")) else f for f in self._test_files]
+            words = (files if word == "{{tests}}" else [word] for word in given.verify_cmd)
+            own["verify_cmd"] = [part for parts in words for part in parts]
+        variants = []
+        for recipe in found or [TaskOptions()]:
+            python = {"python": given.python} if given.python and recipe.setup_cmd else {}
+            if (task := Task(**keys_of(recipe) | python | own)) not in variants:
+                variants.append(task)
+        return variants
 
     def _check(self, pool: Pool, task: Task) -> Checked:
         with tempfile.TemporaryDirectory(prefix="trice-") as folder:
@@ -199,7 +200,9 @@ def _turned(checked: Checked) -> set[str]:
     untouched, fixed = checked.runs
     before = untouched.report or {}
     # A test that is merely new to the report counts only if its module could not be loaded.
-    unloaded = not before or any(key.startswith("::") for key in before)
+    # Runners report such a module as a failed test, which is gone once it loads.
+    gone = before.keys() - (fixed.report or {}).keys()
+    unloaded = not before or any(before[key] == "failed" for key in gone)
     return {
         key
         for key in _passed(fixed.report)

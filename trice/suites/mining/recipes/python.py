@@ -1,4 +1,4 @@
-"""Work out how to install an ordinary Python project, and how to run some of its tests."""
+"""Python: an ordinary project, installed by uv and tested by pytest."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,17 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from trice.environments.pythons import OWN_VERSION, installed_pythons
 from trice.formats.suite import TaskOptions
-from trice.suites.mining.requirements import Declarations
+from trice.suites.mining.recipes.requirements import Declarations
 from trice.workspace.snapshot import Snapshot
 
-_TEST_MODULE = re.compile(r"(^|/)((unit)?test[^/]*|[^/]*_tests?)\.py$")
+TESTS = re.compile(r"(^|/)((unit)?test[^/]*|[^/]*_tests?)\.py$")
 _PYTEST_CONFIGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 # The first setuptools that builds a wheel for any project is from early 2019.
 _EARLIEST_PACKAGES = date(2019, 6, 1)
 
 
 def pytest_modules(paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if _TEST_MODULE.search(path)]
+    return [path for path in paths if TESTS.search(path)]
 
 
 def pytest_command(files: Sequence[str], options: Sequence[str] = ()) -> tuple[str, ...]:
@@ -49,12 +49,14 @@ def install_command(
     return (*told, "uv", "pip", "install", *dated, *packages)
 
 
-def recipes(snapshot: Snapshot, day: date, version: str | None) -> list[TaskOptions]:
+def recipes(
+    snapshot: Snapshot, day: date, version: str | None, tests: Sequence[str]
+) -> list[TaskOptions]:
     """To be tried in turn: the leanest first, and the packages of the day before today's."""
-    project = Declarations(snapshot)
+    project, verifier = Declarations(snapshot), pytest_command(tests, needed_options(snapshot))
     lean, wide = (project.requirements(everything=everything) for everything in (False, True))
     if not (project.is_installable or wide):
-        return [TaskOptions()]
+        return [TaskOptions(verify_cmd=verifier)]
     build_files = project.text("pyproject.toml") + project.text("setup.py")
     version = version if re.search(r"scm|vcs", build_files) else None
     base = ["."] if project.is_installable else []
@@ -71,7 +73,10 @@ def recipes(snapshot: Snapshot, day: date, version: str | None) -> list[TaskOpti
         for packages in (lean, wide)
         if pytest or base or packages
     ]
-    return [TaskOptions(setup_cmd=cmd, python=python) for cmd, python in dict.fromkeys(found)]
+    return [
+        TaskOptions(setup_cmd=cmd, python=python, verify_cmd=verifier)
+        for cmd, python in dict.fromkeys(found)
+    ]
 
 
 def _python_for(project: Declarations, day: date) -> str:

@@ -1,0 +1,37 @@
+"""Compile an environment's modules, and take from a cache those that were compiled before.
+
+Commands can't write bytecode into an environment, and would compile it at every start. This file
+is run by the environment's own Python, which may be as old as 3.6: `python -c TEXT LIB CACHE`.
+"""
+
+import contextlib
+import hashlib
+import importlib.util
+import os
+import py_compile
+import re
+import shutil
+import sys
+
+SELDOM_IMPORTED = re.compile(r"site-packages/(.*/)?(tests|lexers|pip|setuptools)/")
+# Bytecode holds the time of its source, so it fits another copy only if that has the same time.
+SAME_TIME = (1000000000, 1000000000)
+
+
+def compile_module(path: str, cache: str) -> None:
+    with open(path, "rb") as source:
+        key = hashlib.sha256(importlib.util.MAGIC_NUMBER + source.read()).hexdigest()
+    os.utime(path, SAME_TIME)
+    kept, wanted = os.path.join(cache, key), importlib.util.cache_from_source(path)
+    if not os.path.exists(kept):
+        py_compile.compile(path, kept, doraise=True)
+    os.makedirs(os.path.dirname(wanted), exist_ok=True)
+    shutil.copyfile(kept, wanted)
+
+
+if __name__ == "__main__":
+    for folder, _, names in os.walk(sys.argv[1]):
+        for name in [] if SELDOM_IMPORTED.search(folder + "/") else names:
+            with contextlib.suppress(OSError, py_compile.PyCompileError):
+                if name.endswith(".py"):
+                    compile_module(os.path.join(folder, name), sys.argv[2])
