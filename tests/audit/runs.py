@@ -3,7 +3,10 @@
 import itertools
 import json
 
+from click.testing import CliRunner
+
 from trice.audit.scoring import audit
+from trice.cli import main
 from trice.formats.audit import Settings
 from trice.formats.metering import Usage
 from trice.formats.trace import Message, ToolCall, Trace
@@ -61,3 +64,9 @@ def by(model, *moves, **fields):
         for message in trace.messages
     ]
     return trace.model_copy(update={"messages": tuple(named)})
+
+
+def trice(*args, code=0):
+    done = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return json.loads(done.stdout) if "--json" in args and code != 2 else done.output

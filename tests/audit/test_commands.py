@@ -4,12 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from tests.audit.runs import TASK, by, call, looks, run, sh
+from tests.audit.runs import TASK, by, call, looks, run, sh, trice
 from tests.kit import SHARED_DATA, Lab
 from trice.audit.fixes import REMEDIES
-from trice.cli import main
 from trice.evidence.keys import generate, key_id
 from trice.traces.writing import serialise
 from trice.verify.audit import verify_audit
@@ -30,12 +28,6 @@ def folder(tmp_path, monkeypatch):
     Path("runs").mkdir()
     Path("runs/bad.json").write_bytes(serialise(WASTEFUL))
     Path("runs/good.json").write_bytes(serialise(run(looks(*"abcde"))))
-
-
-def trice(*args, code=0):
-    done = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
-    assert done.exit_code == code, done.output
-    return json.loads(done.stdout) if "--json" in args and code != 2 else done.output
 
 
 def test_the_threshold_gates_and_the_report_is_still_printed():

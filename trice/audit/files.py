@@ -129,11 +129,16 @@ def read_prices(path: Path) -> dict[str, Price]:
 
 def _read(path: Path, format: str | None, skipped: list[str] | None) -> list[Trace]:
     """Read a file's traces. A trial's verdict is taken from the receipt beside its trace."""
-    traces, receipt = read_traces(path, format, skipped), path.with_name(layout.RECEIPT)
-    if path.name != layout.TRACE or not receipt.is_file():
-        return traces
-    passed = load(Receipt, receipt).outcome == "passed"
-    return [trace.model_copy(update={"passed": passed}) for trace in traces]
+    traces = read_traces(path, format, skipped)
+    if receipt := receipt_beside(path):
+        return [trace.model_copy(update={"passed": receipt.passed}) for trace in traces]
+    return traces
+
+
+def receipt_beside(path: Path) -> Receipt | None:
+    """Return the receipt of the trial whose trace this file is, if it is one."""
+    receipt = path.with_name(layout.RECEIPT)
+    return load(Receipt, receipt) if path.name == layout.TRACE and receipt.is_file() else None
 
 
 def picked(path: Path, pick: str, format: str | None, skipped: list[str] | None) -> Found:

@@ -13,7 +13,9 @@ from trice.cli.root import PATH, command, json_option, plain
 from trice.errors import InputError
 
 if TYPE_CHECKING:
+    from trice.audit.pricing import PriceList
     from trice.formats.audit import Settings
+    from trice.formats.calibration import Calibration, Target
 
 _format_option = click.option("--format", "-F", "form", help="By default, told from the content.")
 _weights_option = click.option("--weights", type=PATH, help="A JSON file of weights by name.")
@@ -37,7 +39,14 @@ _floor_option = click.option(
 @click.option(
     "--replay/--no-replay", default=None, help="Try the history policies [up to 300 steps]."
 )
-@click.option("--out", type=PATH, help="Save the report, for `trice verify` and `trice apply`.")
+@click.option("--calibrate", is_flag=True, help="Fit the weights to repeated runs' results.")
+@click.option("--results", type=PATH, help="For --calibrate: a table of task, verdict and cost.")
+@click.option(
+    "--target",
+    type=click.Choice(["both", "cost", "failure"]),
+    help="For --calibrate: what makes a run worse [both].",
+)
+@click.option("--out", type=PATH, help="Save the report, or with --calibrate the weights.")
 @key_option
 @json_option
 def audit(
@@ -48,6 +57,9 @@ def audit(
     weights: Path | None,
     min_steps: int,
     replay: bool | None,
+    calibrate: bool,
+    results: Path | None,
+    target: Target | None,
     out: Path | None,
     key: Path | None,
     as_json: bool,
@@ -68,11 +80,22 @@ def audit(
         raise InputError(f"--threshold {threshold:g}: a score is from 0 to 100")
     if key and not out:
         raise InputError("--key signs a saved report; add --out FILE")
-    if out:
+    if calibrate and (weights or key or threshold is not None):
+        raise InputError("--calibrate takes no --weights, --threshold or --key")
+    if (results or target) and not calibrate:
+        raise InputError("--results and --target are for --calibrate; add it")
+    if out and not calibrate:
         _guard_report(out, [*paths, weights, prices, key])
     settings, skipped = _settings(weights, min_steps, replay), list[str]()
     settings = settings.model_copy(update={"prices": read_prices(prices) if prices else None})
     price_list = partial(list_price, "")
+    if calibrate:
+        fitted = _calibrate(paths, form, results, target or "both", settings, price_list, out)
+        if as_json:
+            print_json(fitted)
+        else:
+            output.print_calibration(fitted, out)
+        return
     traces = find_traces(paths, form, skipped)
     head = list(islice(traces, 2))
     report: Audit | Fleet
@@ -216,6 +239,35 @@ def import_(
             click.echo(plain(f"{file}: {len(trace.messages)} messages{gaps}"))
     if as_json:
         print_json({"format": target, "traces": rows})
+
+
+def _calibrate(
+    paths: tuple[Path, ...],
+    form: str | None,
+    results: Path | None,
+    target: Target,
+    settings: Settings,
+    price_list: PriceList,
+    out: Path | None,
+) -> Calibration:
+    """Fit the weights, and write the report to `out` only if they beat their rivals."""
+    from trice.audit.calibration import calibrate
+    from trice.audit.files import find_traces
+    from trice.audit.measured import measured_runs
+    from trice.evidence.overwriting import guard
+    from trice.formats.files import write_atomically
+    from trice.tables.runs import read_results
+
+    guard(out, [*_files_of(list(paths)), results])
+    if out and out.exists():
+        raise InputError(f"{out}: writing there would overwrite it; name a new file")
+    table, skipped = read_results(results) if results else None, list[str]()
+    runs = measured_runs(find_traces(paths, form, skipped), table, settings, price_list, skipped)
+    fitted = calibrate(runs, target, skipped)
+    if out and fitted.beats_both:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(out, f"{fitted.model_dump_json(indent=2)}\n".encode())
+    return fitted
 
 
 def _settings(weights: Path | None, min_steps: int, replay: bool | None) -> Settings:

@@ -20,6 +20,7 @@ from trice.formats.audit import (
     Spend,
     dollars_text,
 )
+from trice.formats.calibration import Calibration
 
 _SHOWN_FINDINGS = 8
 _SHOWN_TRACES = 5
@@ -28,6 +29,11 @@ _KINDS = {
     "cache_read": "cache reads",
     "cache_write": "cache writes",
     "output": "output",
+}
+_WORSE = {
+    "both": "failed, or else the one that cost more",
+    "cost": "cost more",
+    "failure": "failed",
 }
 _DIVERGENCES = {
     "loop": "B went into a loop",
@@ -106,6 +112,38 @@ def print_fleet(fleet: Fleet) -> None:
     _say(f"\nMean score {fleet.score:g} of 100, median {fleet.median:g}: {grades}.")
     print_skipped(fleet.skipped)
     _say(f"\nNext: trice audit {shown_path(Path(fleet.traces[0].trace))}")
+
+
+def print_calibration(result: Calibration, out: Path | None) -> None:
+    """Print whether the fitted weights beat their rivals, and the evidence for that."""
+    rivals = {
+        "the default weights": result.default_weights,
+        "counting steps": result.counting_steps,
+    }
+    if unbeaten := [name for name, rival in rivals.items() if rival.lead.low <= 0]:
+        verdict = f"The fitted weights are not shown to beat {' or '.join(unbeaten)}."
+    else:
+        verdict = "The fitted weights beat both the default weights and counting steps."
+    click.secho(verdict, bold=True)
+    _say(
+        f"{counting(result.runs, 'run')} of {result.tasks:,} tasks give {result.pairs:,} pairs, "
+        f"and in {result.pairs_by_failure:,} of them only one run passed."
+    )
+    unit = f" Cost is in {' or '.join(result.cost_measures)}." if result.cost_measures else ""
+    _say(f"The worse run of a pair is the one that {_WORSE[result.target]}.{unit}")
+    _say(f"\n  {'':34}{'ranked rightly':>14}  the fit's lead, in points (95% interval)")
+    _say(f"  {'fitted weights, on unseen tasks':34}{result.agreement:>14.0%}")
+    for name, rival in rivals.items():
+        lead, low, high = (f"{100 * value:+.0f}" for _, value in rival.lead)
+        _say(f"  {name:34}{rival.agreement:>14.0%}  {lead} ({low} to {high})")
+    _say(f"  {'chance':34}{0.5:>14.0%}")
+    print_skipped(result.skipped)
+    if not result.beats_both:
+        _say("\nNo weights were written. Go by the audit's dollars and findings.")
+    elif out:
+        _say(f"\nNext: trice audit TRACE --weights {shown_path(out)}")
+    else:
+        _say("\nAdd --out FILE to save the weights.")
 
 
 def print_skipped(skipped: Sequence[str], *, err: bool = False) -> None:
