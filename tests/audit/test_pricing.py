@@ -4,13 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.agent_logs import reply, result, said, save
 from tests.audit.runs import by, call, looks, run, sh
+from trice.audit.files import find_traces
+from trice.audit.fleet import audit_fleet
 from trice.audit.pricing import StepCosts, spend_of
 from trice.audit.scoring import audit
 from trice.audit.steps import run_of
 from trice.formats.audit import Settings
 from trice.formats.metering import Price, Tier, Usage
 from trice.formats.trace import Event
+from trice.traces import read_traces
 
 PRICE = Price(input=10, cache_read=1, cache_write=12, output=50)
 PRICES = {"m": PRICE}
@@ -109,3 +113,51 @@ def test_what_each_message_cost_to_send_adds_up_to_the_input_bill(calls):
     costs = StepCosts.of(run_of(trace), PRICES, spend)
     sent = sum(added * costs.sending(2 * number) for number, (added, _) in enumerate(calls))
     assert sent == pytest.approx(spend.dollars - spend.by_kind.output)
+
+
+def logged(path, *lines):
+    return save(path / "session.jsonl", [said("Go."), *lines])
+
+
+def test_writes_for_an_hour_and_an_advisor_are_priced_at_their_own_rates(tmp_path):
+    steps = [
+        {"type": "message", "input_tokens": 10, "output_tokens": 0},
+        {"type": "advisor_message", "model": "big", "input_tokens": 1000, "output_tokens": 0},
+    ]
+    log = logged(
+        tmp_path,
+        reply("a", write=1000, hour=1000, output=0, model="m"),
+        said("More."),
+        reply("b", fresh=10, output=0, model="m", usage={"iterations": steps}),
+    )
+    prices = {
+        "m": PRICE.model_copy(update={"cache_write_1h": 20}),
+        "big": PRICE.model_copy(update={"input": 100}),
+    }
+    cost = priced(read_traces(log)[0], prices).cost
+    assert cost.dollars == pytest.approx((1000 * 20 + 10 * 10 + 1000 * 100) / 1e6)
+
+
+def test_a_log_whose_counts_of_output_are_too_small_gives_a_lower_bound(tmp_path):
+    log = logged(tmp_path, reply("a", fresh=10, output=1, model="m", text="word " * 500))
+    assert priced(read_traces(log)[0]).cost.is_partial
+
+
+def test_history_that_a_resumed_session_copies_is_paid_for_and_wasted_once(tmp_path):
+    first = [reply("a", write=1000, tool="book", model="m"), result("a", "Error: " + "x" * 393)]
+    first += [reply("b", read=1000, write=100, model="m")]
+    logged(tmp_path / "1", *first)
+    logged(tmp_path / "2", *first, said("More."), reply("c", read=1100, write=10, model="m"))
+    found = list(find_traces([tmp_path], None, []))
+    fleet = audit_fleet(found, Settings(), [], PRICES.get)
+    assert fleet.cost.dollars == pytest.approx((1110 * 12 + 2100 * 1 + 30 * 50) / 1e6)
+    assert (fleet.steps, fleet.wasted_dollars) == (3, pytest.approx((1000 * 1 + 10 * 50) / 1e6))
+    resent = priced(found[1].trace).bill.largest[0]
+    assert (resent.calls, resent.dollars) == (1, pytest.approx(100 * 1 / 1e6))
+
+
+def test_a_result_that_was_cleared_is_not_paid_for_again():
+    trace = cached()
+    cleared = Event(kind="clearing", after=5, call_ids=(trace.messages[2].call_id,))
+    largest = priced(trace.model_copy(update={"events": (cleared,)})).bill.largest[0]
+    assert (largest.calls, largest.dollars) == (1, pytest.approx(1000 * 12 / 1e6))

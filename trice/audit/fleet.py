@@ -25,12 +25,14 @@ def audit_fleet(
     settings = settings.model_copy(update={"replay": False})
     rows, signals, fixes = [], Counter[str](), Counter[str]()
     causes = defaultdict[str, float](float)
+    copied_steps = 0
     for found in traces:
         try:
             report = audit(found.trace, settings, price_list)
         except Unscorable as error:
             skipped.append(f"{found.label}: {error}")
             continue
+        copied_steps += sum(len(m.tool_calls) or 1 for m in found.trace.messages if m.copied)
         signals.update(sorted({finding.signal for finding in report.findings}))
         fixes.update(sorted({fix.kind for fix in report.fixes}))
         if report.wasted_dollars is not None:
@@ -47,7 +49,7 @@ def audit_fleet(
         score=round(statistics.fmean(scores), 1),
         median=round(statistics.median(scores), 1),
         grades=dict.fromkeys(GRADES, 0) | Counter(map(grade_of, scores)),
-        steps=sum(row.steps for row in rows),
+        steps=sum(row.steps for row in rows) - copied_steps,
         tokens=sum(row.tokens for row in rows),
         estimated_waste=sum(row.estimated_waste for row in rows),
         cost=_total_spend([row.cost for row in rows if row.cost]),

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from trice.audit.signal import Occurrence
 from trice.audit.steps import Run, sum_over_requests
+from trice.context.tokens import estimate
 from trice.formats.audit import Spend
-from trice.formats.metering import Cost, Price, Usage
+from trice.formats.metering import Cost, Part, Price, Usage
 from trice.formats.trace import Message, Trace
 
 PriceList = Callable[[str], Price | None]
@@ -21,7 +22,8 @@ UNNAMED = "an unnamed model"
 
 def prices_for(trace: Trace, own: Mapping[str, Price], listed: PriceList) -> dict[str, Price]:
     """Return the price of each model in the trace that has one. `own` prices come first."""
-    models = sorted({message.model for message in trace.all_messages if message.model})
+    replies = (message for message in trace.all_messages if message.role == "assistant")
+    models = sorted({model for m in replies for model, _ in _parts(m)} - {UNNAMED})
     return {model: price for model in models if (price := own.get(model) or listed(model))}
 
 
@@ -35,7 +37,7 @@ def spend_of(trace: Trace, prices: Mapping[str, Price]) -> Spend:
     if not costs:
         return Spend(dollars=None, source=None, unpriced=unpriced)
     kinds = total_cost(costs)
-    is_counted = trace.usage is not None or "usage" not in trace.missing
+    is_counted = trace.usage or not ("usage" in trace.missing or _undercounts_output(trace))
     return Spend(
         dollars=round(kinds.total, 9),
         source="priced",
@@ -52,11 +54,9 @@ def total_cost(costs: Sequence[Cost]) -> Cost:
 
 def _bills(trace: Trace, prices: Mapping[str, Price]) -> Iterator[tuple[str, Cost | None]]:
     """Yield the model and the cost of each call, and then of usage that belongs to no call."""
-    calls = [message for message in trace.all_messages if message.usage]
-    for call in calls:
-        if call.total_tokens:
-            yield call.model or UNNAMED, _cost_of(call, prices)
-    counted = Usage.total(call.usage for call in calls if call.usage)
+    for message in trace.all_messages:
+        yield from _costs(message, prices)
+    counted = Usage.total(message.usage for message in trace.all_messages if message.usage)
     if trace.usage and (rest := trace.usage.beyond(counted)) != Usage():
         models = {m.model for m in trace.all_messages if m.model}
         model = models.pop() if len(models) == 1 else UNNAMED
@@ -65,9 +65,31 @@ def _bills(trace: Trace, prices: Mapping[str, Price]) -> Iterator[tuple[str, Cos
         yield model, price.cost(rest) if price else None
 
 
-def _cost_of(reply: Message, prices: Mapping[str, Price]) -> Cost | None:
-    price = prices.get(reply.model or "")
-    return price.cost(reply.usage) if price and reply.usage else None
+def _parts(reply: Message) -> list[tuple[str, Part]]:
+    """List each model that ran for a reply, such as an advisor, with what it used."""
+    whole = Part(usage=reply.usage or Usage(), hour_writes=reply.hour_writes)
+    return [(part.model or reply.model or UNNAMED, part) for part in reply.parts or (whole,)]
+
+
+def _costs(reply: Message, prices: Mapping[str, Price]) -> list[tuple[str, Cost | None]]:
+    return [
+        (model, prices[model].cost(part.usage, part.hour_writes) if model in prices else None)
+        for model, part in (_parts(reply) if reply.usage else ())
+        if part.usage.input_tokens or part.usage.output
+    ]
+
+
+def _undercounts_output(trace: Trace) -> bool:
+    """Whether the replies are twice as long as their counts say, or more.
+
+    Some versions of Claude Code log a reply's count of output when it begins, and never again.
+    """
+    counted = written = 0
+    for reply in trace.all_messages:
+        if reply.usage and not reply.copied:
+            counted += reply.usage.output
+            written += estimate(reply.text) + sum(estimate(c.arguments) for c in reply.tool_calls)
+    return written > 2 * counted + 100
 
 
 class _Rates(NamedTuple):
@@ -89,10 +111,11 @@ class StepCosts:
         self._run, self._rates = run, rates
         self._as_old = sum_over_requests(run.trace, [rate.old for rate in rates])
         self._first_extra = [0.0] * len(rates)
+        """What the first request to hold each message paid for it beyond the rate for old input."""
         extra = 0.0
         for index in reversed(range(len(rates))):
             self._first_extra[index] = extra if run.times_sent[index] else 0
-            if rates[index] != _Rates():
+            if run.trace.messages[index].copied or rates[index] != _Rates():
                 extra = rates[index].new - rates[index].old
 
     @classmethod
@@ -139,16 +162,17 @@ def _rates_by_call(trace: Trace, prices: Mapping[str, Price]) -> list[_Rates] | 
         if not (usage and usage.input_tokens):
             rates.append(_Rates())
             continue
-        if not (cost := _cost_of(message, prices)):
+        costs = _costs(message, prices)
+        if not all(cost for _, cost in costs):
             return None
+        cost = total_cost([cost for _, cost in costs if cost])
         missed = usage.fresh_input + usage.cache_write
         full = (cost.fresh_input + cost.cache_write) / missed if missed else 0
-        read = prices[message.model or ""].cache_read / 1e6
+        read = prices[costs[0][0]].cache_read / 1e6
         read = cost.cache_read / usage.cache_read if usage.cache_read else read
         # The cache holds a prefix, so the tokens that missed it are the newest.
-        old = min(before, usage.input_tokens)
-        old_read = min(old, usage.cache_read)
-        old_cost = old_read * read + (old - old_read) * full
+        old = max(min(before, usage.input_tokens), usage.cache_read)
+        old_cost = cost.cache_read + (old - usage.cache_read) * full
         rates.append(
             _Rates(
                 new=full if missed else read,

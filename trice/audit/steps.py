@@ -10,6 +10,7 @@ from trice.context.history.texts import action_of, action_spans
 from trice.context.history.turns import is_request_end, kinds_of
 from trice.context.tokens import estimate
 from trice.formats.trace import Message, Trace
+from trice.traces.values import grouped
 
 _OPENS_ERROR = re.compile(
     r"""\s*(?:<observation>|OBSERVATION:|<tool_use_error>)?\s*(?:
@@ -96,7 +97,7 @@ def run_of(trace: Trace) -> Run:
     """Split a trace into steps, and mark those that repeat an earlier one."""
     messages = trace.messages
     sizes = [estimate(message.text) for message in messages]
-    times_sent = sum_over_requests(trace, [1] * len(messages))
+    times_sent = sum_over_requests(trace, [int(not message.copied) for message in messages])
     builder = _StepBuilder(has_counts=any(m.total_tokens is not None for m in messages))
     held = 0
     for index, message in enumerate(messages):
@@ -125,20 +126,25 @@ def sum_over_requests[N: (int, float)](trace: Trace, amounts: Sequence[N]) -> li
     """For each message, add up the amounts of the requests that held it.
 
     A request's amount stands at the index of its reply. Only the system prompt is taken to
-    outlive a compaction.
+    outlive a compaction, and a result that the agent's harness cleared is not sent again.
     """
     messages = trace.messages
     compactions = {event.after for event in trace.events if event.kind == "compaction"}
+    clearings = grouped((e for e in trace.events if e.kind == "clearing"), lambda e: e.after)
+    after_clearing: dict[str | None, N] = {}
     sums: list[N] = []
     until_compaction: N = 0
     until_end: N = 0
     for index in reversed(range(len(messages))):
-        sums.append(until_end if messages[index].role == "system" else until_compaction)
+        held = until_compaction - after_clearing.get(messages[index].call_id, 0)
+        sums.append(until_end if messages[index].role == "system" else held)
         if index in compactions:
-            until_compaction = 0
+            until_compaction, after_clearing = 0, {}
         elif is_request_end(messages, index):
             until_compaction += amounts[index]
             until_end += amounts[index]
+        for event in clearings.get(index, ()):
+            after_clearing.update(dict.fromkeys(event.call_ids, until_compaction))
     return sums[::-1]
 
 

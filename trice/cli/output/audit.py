@@ -210,8 +210,10 @@ def _cost(subject: str, spend: Spend | None, tokens: int) -> None:
             _say(f"By kind of token: {', '.join(parts) or 'nothing was charged'}.")
     if unpriced:
         _say(f"No price is known for {unpriced}; --prices FILE gives one.")
-    elif spend and (spend.is_partial or spend.dollars is None):
-        _say(f"The usage of {'some' if spend.is_partial else 'the'} calls was not recorded.")
+    elif spend and spend.is_partial:
+        _say("The logs leave out some of the usage, so the bill was higher.")
+    elif spend and spend.dollars is None:
+        _say("No usage is recorded that could be priced.")
 
 
 def _waste(dollars: float | None, tokens: int) -> None:
