@@ -1,0 +1,1 @@
+"""Have a model shorten a prompt or notes file, and set up the experiment that judges it."""
