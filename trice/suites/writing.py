@@ -8,10 +8,11 @@ from typing import Any
 
 from trice.errors import InputError
 from trice.evidence.overwriting import SUITE, guard
-from trice.formats.files import validate, write_atomically
+from trice.formats.files import read_bytes, validate, write_atomically
 from trice.formats.suite import Suite, Task, TaskOptions
 
 BUNDLED_AGENT = "trice-agent"
+_AS_WRITTEN = "checked/as-written.json"
 
 
 class SuiteWriter:
@@ -43,6 +44,21 @@ class SuiteWriter:
         validate(Suite, data, self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self.path, json.dumps(data, indent=2).encode() + b"\n")
+
+    def require_unedited(self) -> None:
+        """People rewrite the prompts of a suite that was made, and later ask for more tasks."""
+        copy = self.folder / _AS_WRITTEN
+        if self.path.exists() and not (copy.exists() and read_bytes(copy) == read_bytes(self.path)):
+            raise InputError(
+                f"{self.path}: this would overwrite what you wrote there; "
+                "rename that file, which will still run, and give this command again"
+            )
+
+    def write_made(self, tasks: Sequence[Task], **keys: Any) -> None:
+        """Like `write`, but keeps a copy by which to tell later whether the suite was edited."""
+        self.require_unedited()
+        self.write(tasks, **keys)
+        self.file(_AS_WRITTEN, read_bytes(self.path))
 
 
 def suite_data(tasks: Sequence[object], keys: Mapping[str, Any]) -> dict[str, Any]:

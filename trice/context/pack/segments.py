@@ -68,12 +68,19 @@ def lines_of(content: bytes) -> list[bytes]:
     return content.decode(errors="replace").encode().removesuffix(b"\n").split(b"\n")
 
 
+def parse(path: str, content: bytes) -> Node | None:
+    """The root of the file's syntax tree, or None if there is no grammar for its name."""
+    if not (grammar := grammar_of(path)):
+        return None
+    from tree_sitter import Parser
+
+    return Parser(_language(*grammar)).parse(content).root_node
+
+
 def split(path: str, content: bytes) -> list[Segment]:
     lines, cutter = lines_of(content), _Cutter()
-    if grammar := grammar_of(path):
-        from tree_sitter import Parser
-
-        cutter.walk(Parser(_language(*grammar)).parse(content).root_node, Segment(1, 0), 0)
+    if root := parse(path, content):
+        cutter.walk(root, Segment(1, 0), 0)
     cuts = [cut for cut in cutter.cuts if cut.first <= len(lines)]
     segments: list[Segment] = []
     for cut, end in zip(cuts, [*(cut.first for cut in cuts[1:]), len(lines) + 1], strict=True):

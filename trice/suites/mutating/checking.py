@@ -1,0 +1,98 @@
+"""Try one bug against the tests, as the runner's check of its task will."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from trice.formats.plan import TaskCheck
+from trice.grading.protection import sort_changes
+from trice.grading.verifier import Observed, run_verifier, why_failed
+from trice.runner.executors.worker import Worker
+from trice.runner.trial.spec import TaskSpec
+from trice.suites.mining.checking import Dropped, _ids
+from trice.suites.mutating.choosing import Attempt
+from trice.suites.mutating.functions import Function
+from trice.suites.mutating.project import Project
+from trice.suites.mutating.prompts import failure_messages, prompt_for
+from trice.workspace.patches import write_patch
+from trice.workspace.snapshot import File
+
+
+class CheckedBug(NamedTuple):
+    kind: str
+    place: str
+    function: str
+    patch: bytes
+    test_files: tuple[str, ...]
+    failing: tuple[str, ...]
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Checker:
+    project: Project
+    repeats: int
+    max_failures: int
+    timeout_s: float
+    _unchanged: dict[tuple[str, ...], list[Observed]] = field(default_factory=dict)
+    """The runs of the unchanged source, which all bugs with the same test files share."""
+
+    def check(self, worker: Worker, function: Function, attempt: Attempt) -> CheckedBug:
+        """Raises `Dropped` unless the same few tests fail with the bug, and pass without it."""
+        files = tuple(run.path for run in attempt.tests)
+        # Many bugs make a loop endless, so they get little more time than the tests need.
+        patience = min(
+            5 + 3 * sum(run.seconds for run in attempt.tests), self.timeout_s * len(files)
+        )
+        spec = self.project.spec_for(files, patience)
+        task, snapshot = spec.task, spec.snapshot
+        content = attempt.mutation.applied_to(function.content)
+        changes = {function.path: File(snapshot.entries[function.path].mode, content)}
+        if sort_changes(snapshot, changes, task.protection, task.verifier.command).discarded:
+            raise Dropped("an agent may not change that file")
+        first = run_verifier(worker, spec, [changes])
+        messages = failure_messages(worker.verifier)
+        broken = self._broken(first, attempt)
+        if files not in self._unchanged:
+            self._unchanged[files] = [run_verifier(worker, spec, []) for _ in range(self.repeats)]
+        failing = _ids(broken, files)
+        graded = _graded_on(spec, failing, _failed(first) - broken)
+        for run in self._unchanged[files]:
+            if why_failed(graded, run) or _failed(run) != _failed(first) - broken:
+                raise Dropped("the results differ from run to run")
+        for _ in range(self.repeats - 1):
+            if _failed(run_verifier(worker, spec, [changes])) != _failed(first):
+                raise Dropped("the results differ from run to run")
+        said = {_ids({key}, files)[0]: spec.redactor.text(messages.get(key, "")) for key in broken}
+        return CheckedBug(
+            kind=attempt.mutation.kind,
+            place=function.path,
+            function=function.name,
+            patch=write_patch(snapshot, changes),
+            test_files=files,
+            failing=failing,
+            prompt=prompt_for(said),
+        )
+
+    def _broken(self, run: Observed, attempt: Attempt) -> set[str]:
+        """The tests that passed in the survey, and fail now."""
+        if run.exit_code is None:
+            raise Dropped("the tests no longer end")
+        passed = {key for each in attempt.tests for key in each.passed}
+        if run.exit_code not in (0, 1) or not passed & (run.report or {}).keys():
+            raise Dropped("the tests no longer load")
+        if not (broken := _failed(run) & passed):
+            raise Dropped("no test notices")
+        if len(broken) > self.max_failures:
+            raise Dropped("too many tests fail")
+        return broken
+
+
+def _failed(run: Observed) -> set[str]:
+    return {key for key, status in (run.report or {}).items() if status == "failed"}
+
+
+def _graded_on(spec: TaskSpec, failing: tuple[str, ...], excused: set[str]) -> TaskSpec:
+    """As the runner will grade the task: tests that fail even without the bug are excused."""
+    verifier = spec.task.verifier.model_copy(update={"fail_to_pass": failing})
+    check = TaskCheck(graded_by="report", excused_tests=tuple(excused))
+    return replace(spec, task=spec.task.model_copy(update={"verifier": verifier}), check=check)

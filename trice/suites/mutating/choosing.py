@@ -1,0 +1,79 @@
+"""Choose which bugs to try, in which order, and against which test files."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from trice.suites.mutating.functions import Function
+from trice.suites.mutating.mutations import Mutation
+from trice.suites.mutating.probes import Probes
+from trice.suites.mutating.survey import FileRun
+
+MAX_TEST_FILES = 3
+TRIES_IN_A_FUNCTION = 3
+
+
+class Attempt(NamedTuple):
+    mutation: Mutation
+    tests: Sequence[FileRun]
+    is_complete: bool
+    """Whether these are all the test files that were seen to execute the statement."""
+
+
+class Target(NamedTuple):
+    function: Function
+    attempts: Sequence[Attempt]
+
+
+def targets(
+    mutations: Mapping[Function, Sequence[Mutation]],
+    probes: Probes,
+    runs: Sequence[FileRun],
+    seed: int,
+) -> list[Target]:
+    """The functions that tests execute, taking one from each source file in turn.
+
+    Those that few test files execute come first: their bugs are the quickest to check, and the
+    verifier runs every test that could notice them.
+    """
+    tiers: tuple[dict[str, list[Target]], ...] = (defaultdict(list), defaultdict(list))
+    functions = list(mutations)
+    random.Random(seed).shuffle(functions)
+    for function in functions:
+        attempts = list(_attempts(function, mutations[function], probes, runs))
+        if attempts := _varied(attempts, random.Random(f"{seed}:{function.place}")):
+            tiers[not attempts[0].is_complete][function.path].append(Target(function, attempts))
+    return [target for by_file in tiers for target in _in_turn(by_file.values())]
+
+
+def _attempts(
+    function: Function, mutations: Sequence[Mutation], probes: Probes, runs: Sequence[FileRun]
+) -> Iterator[Attempt]:
+    numbers = [probes.number_of(function, mutation.statement) for mutation in mutations]
+    module, own = PurePosixPath(function.path).stem.strip("_"), frozenset(numbers)
+
+    def remoteness(run: FileRun) -> tuple[bool, int, int, str]:
+        return module not in run.path, -len(run.reached & own), len(run.passed), run.path
+
+    nearest_first = sorted((run for run in runs if run.reached & own), key=remoteness)
+    for mutation, number in zip(mutations, numbers, strict=True):
+        if tests := [run for run in nearest_first if number in run.reached]:
+            chosen = sorted(tests[:MAX_TEST_FILES], key=lambda run: run.path)
+            yield Attempt(mutation, chosen, len(tests) <= MAX_TEST_FILES)
+
+
+def _varied(attempts: list[Attempt], chance: random.Random) -> list[Attempt]:
+    """Each kind is as likely to be first, or the kind that fits most places would take over."""
+    by_kind = defaultdict(list)
+    chance.shuffle(attempts)
+    for attempt in [each for each in attempts if each.is_complete] or attempts:
+        by_kind[attempt.mutation.kind].append(attempt)
+    kinds = chance.sample(sorted(by_kind), len(by_kind))
+    return _in_turn(by_kind[kind] for kind in kinds)[:TRIES_IN_A_FUNCTION]
+
+
+def _in_turn[T](groups: Iterable[list[T]]) -> list[T]:
+    return [each for row in zip_longest(*groups) for each in row if each is not None]

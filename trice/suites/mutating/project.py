@@ -1,0 +1,104 @@
+"""A repository at one commit, set up once, whose test files can be run on any changes."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from trice.errors import InputError
+from trice.formats.files import validate
+from trice.formats.suite import GitSource, Suite, TaskOptions
+from trice.grading.protection import is_test_path
+from trice.locations import cache_dir
+from trice.runner.experiment import unchecked_spec
+from trice.runner.options import RunOptions
+from trice.runner.plan.planning import resolve
+from trice.runner.trial.spec import TaskSpec
+from trice.suites.mining.checking import _STOPWATCH
+from trice.suites.mining.origins import Origin
+from trice.suites.mining.recipes import node, python, recipes
+from trice.suites.writing import keys_of, suite_data
+from trice.workspace.git import GitError, git
+from trice.workspace.remote import fetch, snapshot_git
+from trice.workspace.snapshot import open_snapshot
+
+_TESTS = "{{tests}}"
+
+
+@dataclass(frozen=True)
+class Project:
+    keys: TaskOptions
+    """What all of its tasks share. In `verify_cmd`, `{{tests}}` stands for the test files."""
+    spec: TaskSpec
+
+    def spec_for(self, files: Sequence[str], timeout_s: float) -> TaskSpec:
+        """The unchanged source, with a verifier that runs these test files."""
+        verifier = self.spec.task.verifier
+        update = {"command": with_files(verifier.command, files), "timeout_s": timeout_s}
+        task = self.spec.task.model_copy(update={"verifier": verifier.model_copy(update=update)})
+        return replace(self.spec, task=task)
+
+
+class Checkout:
+    def __init__(self, origin: Origin, given: TaskOptions) -> None:
+        source = snapshot_git(cache_dir(), GitSource(url=origin.url, rev=origin.rev))
+        self._origin, self._given = origin, given
+        self._git = GitSource(url=source.url or origin.url, rev=source.commit or "")
+        self.snapshot = open_snapshot(cache_dir(), source.tree_digest)
+
+    def test_files(self) -> list[str]:
+        """Those of the language that has most, less any that would fail on a busy machine."""
+        paths = sorted(
+            path
+            for path, file in self.snapshot.files()
+            if is_test_path(path) and not re.search(_STOPWATCH.encode(), file.content)
+        )
+        return max((list(filter(each.TESTS.search, paths)) for each in (python, node)), key=len)
+
+    def ways_to_set_up(self, test_file: str) -> list[TaskOptions]:
+        """To be tried in turn. What the user gave replaces what was worked out."""
+        given = keys_of(self._given) | {"git": self._git}
+        if self._given.verify_cmd and _TESTS not in self._given.verify_cmd:
+            raise InputError(f"--verify-cmd: put {_TESTS} where the test files go")
+        found: list[TaskOptions] = []
+        for recipe in recipes(self.snapshot, *self._day_and_version(), [test_file]) or [
+            TaskOptions()
+        ]:
+            words = (_TESTS if word == test_file else word for word in recipe.verify_cmd or ())
+            keys = keys_of(recipe, "python" if self._given.setup_cmd else "")
+            if (
+                way := TaskOptions.model_validate(keys | {"verify_cmd": [*words] or None} | given)
+            ) not in found:
+                found.append(way)
+        if not found[0].verify_cmd:
+            raise InputError(f"{self._origin.name}: its test runner is unknown; give --verify-cmd")
+        return found
+
+    def _day_and_version(self) -> tuple[date, str | None]:
+        """Of the commit, and of the last release before it."""
+        repository, commit, tag = Path(self._origin.url), self._git.rev, ""
+        if not repository.is_dir():
+            repository, _ = fetch(cache_dir(), self._origin.url, f"{commit}~0")
+        trusted = ("-c", "safe.directory=*")
+        day = git(*trusted, "log", "-1", "--format=%cs", commit, cwd=repository).decode().strip()
+        with suppress(GitError):
+            tag = str(git(*trusted, "describe", "--tags", "--abbrev=0", commit, cwd=repository))
+        version = re.search(r"\d+(\.\d+)+", tag)
+        return date.fromisoformat(day), version[0] if version else None
+
+
+def with_files(command: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:
+    """No file's name may be taken for an option."""
+    paths = [f"./{file}" if file.startswith(("-", "@")) else file for file in files]
+    return tuple(part for word in command for part in (paths if word == _TESTS else [word]))
+
+
+def open_project(keys: TaskOptions, sandbox: str) -> Project:
+    """Plans one task of the unchanged source, for the sake of its set-up and its sandbox."""
+    task = keys_of(keys) | {"task_id": "unchanged", "repair_cmd": ["true"]}
+    suite = validate(Suite, suite_data([task], {}), "trice suite mutate")
+    plan, inputs = resolve(suite, Path("-"), RunOptions(sandbox=sandbox))
+    answers = frozenset({*inputs.answers, str(cache_dir())})
+    return Project(keys, unchecked_spec(plan, plan.tasks[0], inputs, answers))
