@@ -9,8 +9,10 @@ import pytest
 from tests.meter.bench import APIS, CHAT, hello, post
 from trice.context.history import history_policy
 from trice.context.history.replay import hidden_at
+from trice.formats.metering import Route
 from trice.formats.trace import ToolCall, Trace
-from trice.meter.requests import encode, read_request, rewrite
+from trice.meter.requests import encode, read_request
+from trice.meter.rewriting import Rewriter
 from trice.rehearsal.scripted import Answer, Refusal
 from trice.traces import anthropic
 from trice.traces.conversation import messages_of
@@ -18,6 +20,16 @@ from trice.traces.conversation import messages_of
 MARKER = {"cache_control": {"type": "ephemeral"}}
 FREE = "free "
 """Begins every string that a policy may change."""
+
+
+def rewriter(policy, without_tools=()):
+    return Rewriter(
+        Route(api="anthropic", model="m", provider="self-hosted"), policy, without_tools
+    )
+
+
+def rewrite(request, policy):
+    rewriter(policy).rewrite(request)
 
 
 def conversation(api, rng, turns=14):

@@ -8,6 +8,16 @@ from trice.formats.base import ConditionName, Count, Model, Role, sha256
 
 Feature = Literal["model", "settings", "tools", "instructions"]
 Aspect = Literal[Feature, "texts", "history", "tool_output", "expected"]
+Rewriting = Literal[
+    "shortened",  # The history policy changed some message.
+    "cold_cut",  # It cut old outputs while the cache was cold anyway.
+    "warm_cut",  # It did so at the price of writing the rest again.
+    "bound",  # It could change no old message, since the model checks what precedes its thinking.
+    "server_clears",  # It did nothing, since the provider may clear what a pointer would lead to.
+    "tools_left_out",
+    "failed",  # The original was sent, since the policy raised an error.
+    "refused",  # The original was sent, since the provider would not take the rewritten form.
+]
 Name = Annotated[str, Field(max_length=400)]
 Features = dict[Feature, tuple[Name, ...]]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from trice.formats.base import Count, Model
-from trice.formats.effect import Sent
+from trice.formats.effect import Rewriting, Sent
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "gemini"]
 Dollars = Annotated[float, Field(ge=0, le=10**15)]
@@ -153,7 +153,10 @@ class Call(Model):
     request_bytes: Count = Field(description="The size of the body as it was forwarded.")
     original_bytes: Count | None = Field(
         None,
-        description="Its size, spaced alike, before a history policy; null if none changed it.",
+        description="Its size, spaced alike, before it was rewritten; null if it was not.",
+    )
+    rewriting: tuple[Rewriting, ...] = Field(
+        (), exclude_if=not_, description="What was done to it, or why it was not."
     )
     requested_model: str | None = None
     model: str | None = Field(None, description="The model that answered.")
@@ -170,6 +173,9 @@ class Call(Model):
     cost: Cost | None = Field(None, description="Null where the usage or the price is unknown.")
     estimated_cost: Dollars | None = Field(
         None, description="With no `cost`: `charged` at the nearest known price."
+    )
+    cost_without_policy: Dollars | None = Field(
+        None, exclude_if=not_, description="In the daily proxy: an estimate, had it gone unchanged."
     )
     parts: tuple[Part, ...] = Field(
         (), description="Where models ran more than once. `usage` and `cost` are then their sums."

@@ -59,6 +59,7 @@ def _call(request: Request, reply: Reply) -> Call:
         failure=reply.failure,
         request_bytes=len(request.body),
         original_bytes=request.original_bytes,
+        rewriting=request.rewriting,
         requested_model=request.model,
         model=reply.model,
         hour_writes=reply.hour_writes,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from trice.formats.metering import Call
+from trice.meter.prompts import BILLING_LINE
 from trice.meter.requests import Request
 from trice.meter.wires import BUSY_STATUSES
 from trice.traces.conversation import MALFORMED
@@ -75,7 +76,9 @@ def opening_of(request: Request) -> int | None:
         if request.wire and not request.wire.is_partial(request.sent):
             texts = []
             for turn in request.wire.turns(request.sent):
-                texts.append(turn.message().text[:_OPENING_CHARACTERS])
+                said = (place.read() for place in turn.texts)
+                text = "\n".join(each for each in said if not each.startswith(BILLING_LINE))
+                texts.append(text[:_OPENING_CHARACTERS])
                 if turn.role != "system":
                     break
             return hash(tuple(texts))

@@ -3,16 +3,18 @@
 import asyncio
 import re
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 from aiohttp import web
 
 from trice.formats.metering import Failure, Usage
-from trice.meter.endings import Timing
+from trice.meter.endings import Timing, opening_of
 from trice.meter.replies import Reply, ReplyReader
-from trice.meter.requests import Request, rewrite
+from trice.meter.requests import Request
 from trice.meter.session import Session
+from trice.meter.upstream import Incoming
 from trice.meter.wires.wire import error_body
 from trice.traces.conversation import BrokenRule
 
@@ -21,6 +23,7 @@ _NEVER_SENT = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
 )
+_REFUSALS = (400, 413, 422)
 _KEEP_ALIVE = re.compile(
     rb'(?:\s|:.*+|event: ?(?:ping|keepalive)|data: ?\{"type": ?"(?:ping|keepalive)".*+)*+'
 )
@@ -30,6 +33,7 @@ _KEEP_ALIVE = re.compile(
 class Exchange:
     def __init__(self, session: Session, http: web.BaseRequest, request: Request) -> None:
         self._session, self._http, self._request = session, http, request
+        self._original = request.body
         self._reply = Reply(None, "abandoned", usage=Usage())
         self._response = web.StreamResponse()
         self._is_held = False
@@ -47,11 +51,11 @@ class Exchange:
         if limit := session.exhausted() or session.bars(request):
             return self._refuse("over_budget", limit)
         try:
-            if session.history and request.wire:
-                async with session.rewriting:
-                    await asyncio.to_thread(rewrite, request, session.history)
+            await self._rewrite()
         except BrokenRule as error:
-            return self._refuse("policy", f"the history policy failed: {error}")
+            if not session.fails_open:
+                return self._refuse("policy", f"the history policy failed: {error}")
+            request.rewriting = ("failed",)
         if session.must_hold(request):
             self._is_held = True
             await asyncio.Event().wait()
@@ -69,8 +73,31 @@ class Exchange:
                 return error_response(502, detail)
         return self._response
 
+    async def _rewrite(self) -> None:
+        session, request = self._session, self._request
+        if session.left_alone and opening_of(request) in session.left_alone:
+            request.rewriting = ("refused",)
+        elif session.rewriter and request.wire:
+            async with session.rewriting:
+                await asyncio.to_thread(session.rewriter.rewrite, request)
+
+    @asynccontextmanager
+    async def _ask(self) -> AsyncIterator[Incoming]:
+        """A refused request is not billed, so the daily proxy tries again with the original."""
+        session, request = self._session, self._request
+        async with session.upstream.ask(self._http, request) as incoming:
+            if not (session.fails_open and request.original_bytes and incoming.status in _REFUSALS):
+                yield incoming
+                return
+        request.body, request.original_bytes, request.rewriting = self._original, None, ("refused",)
+        async with session.upstream.ask(self._http, request) as incoming:
+            if incoming.status < 300:
+                # Going back and forth between two forms of it would lose the cache each time.
+                session.left_alone.add(opening_of(request))
+            yield incoming
+
     async def _relay(self, timing: Timing) -> None:
-        async with self._session.upstream.ask(self._http, self._request) as incoming:
+        async with self._ask() as incoming:
             reader = ReplyReader(
                 self._request, incoming.status, incoming.content_type, incoming.headers
             )

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from typing import Any, NamedTuple
 
 from trice.formats.metering import Usage
+from trice.meter.prompts import text_of
 from trice.meter.requests import Request
 
 MOST_CONVERSATIONS = 64
@@ -17,8 +18,6 @@ _HEAD_KEYS = ("tools", "system", "instructions", "systemInstruction", "system_in
 _BODY_KEYS = ("messages", "input", "contents")
 _SLACK = 1.2
 """Some text has more tokens to a character than other text."""
-_IMAGE_CHARACTERS = 6000
-"""An image costs about as many tokens as this much text, however many bytes it has."""
 
 
 class _Prompt(NamedTuple):
@@ -60,19 +59,19 @@ def _share(old: _Prompt, new: _Prompt) -> float:
     """Of the old prompt, that which the new one may have read from the cache."""
     kept = 0
     for first, second in zip(old.messages, new.messages, strict=False):
-        if first != second and _text(first) != _text(second):
+        if first != second and text_of(first) != text_of(second):
             break
         kept += 1
     gone = [part for part in old.head if part not in new.head]
     if kept == len(old.messages) and not gone:
         return 1
     # A changed part may still begin as it did, and some providers cache by the token.
-    others = [_text(part) for part in new.head if part not in old.head]
-    lost = sum(_unshared(_text(part), others) for part in gone)
+    others = [text_of(part) for part in new.head if part not in old.head]
+    lost = sum(_unshared(text_of(part), others) for part in gone)
     for index, message in enumerate(old.messages[kept:]):
-        successor = [] if index else map(_text, new.messages[kept : kept + 1])
-        lost += _unshared(_text(message), list(successor))
-    return 1 - lost / (sum(len(_text(part)) for part in (*old.head, *old.messages)) or 1)
+        successor = [] if index else map(text_of, new.messages[kept : kept + 1])
+        lost += _unshared(text_of(message), list(successor))
+    return 1 - lost / (sum(len(text_of(part)) for part in (*old.head, *old.messages)) or 1)
 
 
 def _unshared(text: str, others: list[str]) -> int:
@@ -80,13 +79,3 @@ def _unshared(text: str, others: list[str]) -> int:
         return not any(other.startswith(text[:size]) for other in others)
 
     return len(text) - bisect_left(range(1, len(text) + 1), True, key=differs)
-
-
-def _text(value: Any) -> str:
-    """What a part says, whether as a string or as blocks."""
-    if isinstance(value, dict):
-        return "".join(_text(value[k]) for k in sorted(value) if k not in ("cache_control", "type"))
-    if isinstance(value, list):
-        return "".join(map(_text, value))
-    text = str(value)
-    return text if " " in text else text[:_IMAGE_CHARACTERS]

@@ -1,4 +1,4 @@
-"""Read a request, and make the only two changes that the meter ever makes to a body."""
+"""Read a request, and ask for the usage that its reply would otherwise lack."""
 
 import json
 import re
@@ -9,11 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
-from trice.context.history import HistoryPolicy
-from trice.errors import TriceError
+from trice.formats.effect import Rewriting
 from trice.meter.wires import wire_of
 from trice.meter.wires.wire import Wire
-from trice.traces.conversation import MALFORMED, BrokenRule, Json, messages_of, write_back
+from trice.traces.conversation import MALFORMED, Json
 
 _LONGEST_REPLY = 10**6
 """A higher limit than this is a client's way of setting none."""
@@ -31,6 +30,7 @@ class Request:
     """As the agent sent it."""
     model: str | None = None
     original_bytes: int | None = None
+    rewriting: tuple[Rewriting, ...] = ()
     asked_for_usage: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
     arrived: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -56,29 +56,6 @@ def _with(keys: Json, request: Request) -> bytes:
     if keys.keys() & request.sent.keys():
         return encode(request.sent | keys)
     return b"%s,%s" % (request.body.rstrip()[:-1], encode(keys)[1:])
-
-
-def rewrite(request: Request, policy: HistoryPolicy) -> None:
-    """Raises BrokenRule for a policy that fails, and then leaves the request as it was."""
-    if not request.wire:
-        return
-    try:
-        body = json.loads(request.body)
-        if request.wire.is_partial(body):
-            return
-        turns = request.wire.turns(body)
-        old = tuple(messages_of(turns))
-    except MALFORMED:
-        return
-    try:
-        changed = write_back(turns, old, list(policy(old)))
-    except (BrokenRule, TriceError) as error:
-        raise BrokenRule(str(error)) from error
-    except (Exception, SystemExit) as error:
-        raise BrokenRule(f"it raised {type(error).__name__}: {error}") from error
-    # A change to a sealed place is not written, so the body may be the same after all.
-    if changed and body != request.sent:
-        request.original_bytes, request.body = len(encode(request.sent)), encode(body)
 
 
 def encode(value: Any) -> bytes:

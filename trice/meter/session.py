@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Protocol
 
 from trice.context.history import HistoryPolicy
@@ -15,10 +16,11 @@ from trice.meter.endings import Judgement, Seen, Timing, judge, opening_of
 from trice.meter.overlap import Overlap
 from trice.meter.replies import Reply
 from trice.meter.requests import Request, storable
+from trice.meter.rewriting import Rewriter
+from trice.meter.savings import Savings
 from trice.meter.transcript import Transcript
 from trice.meter.upstream import Upstream
 from trice.meter.wires import is_free
-from trice.traces.signatures import bound_by_signatures
 
 ACCOUNT_PATIENCE_S = 5.0
 """How long an agent has to get past a refusal of the account. Some would retry for minutes."""
@@ -56,6 +58,12 @@ class Session:
     arrivals: Arrivals | None = None
     bars: Callable[[Request], str | None] = lambda request: None
     """Asked once of each request, for a limit that several sessions share and that bars it."""
+    without_tools: tuple[str, ...] = ()
+    """The tools whose definitions are left out. Set it before the first request."""
+    fails_open: bool = False
+    """Whether the original is sent if the policy fails, or the provider refuses its work."""
+    left_alone: set[int | None] = field(default_factory=set)
+    """The openings of the conversations that the provider takes only as they came."""
     cut: Literal["limit", "account"] | None = None
     """Why the meter had the agent stopped, which leaves the trial with no verdict."""
     rewriting: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -67,9 +75,16 @@ class Session:
     _tokens: int = 0
     _spent: float = 0
 
-    def __post_init__(self) -> None:
-        if self.history:
-            self.history = bound_by_signatures(self.history)
+    @cached_property
+    def rewriter(self) -> Rewriter | None:
+        """None where requests go on as they came."""
+        is_needed = self.history or self.without_tools
+        return Rewriter(self.route, self.history, self.without_tools) if is_needed else None
+
+    @cached_property
+    def _savings(self) -> Savings | None:
+        """A trial has its baseline to compare with, and needs no estimate."""
+        return Savings(self.rewriter) if self.rewriter and not self.transcript else None
 
     def exhausted(self) -> str | None:
         """The limit that has been reached, if any."""
@@ -113,6 +128,11 @@ class Session:
         if self.transcript:
             own_tokens = self._overlap.own_tokens(request, reply.usage)
             call = call.model_copy(update={"own_tokens": own_tokens})
+        if self.rewriter:
+            self.rewriter.note(request, reply.usage)
+        if self._savings:
+            without = self._savings.cost_without(request, call)
+            call = call.model_copy(update={"cost_without_policy": without})
         timing = self._open.pop(number, Timing(0))
         self._tokens += call.charged.input_tokens + call.charged.output
         self._spent += call.spent

@@ -2,22 +2,27 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiohttp import web
 
 from trice.meter.requests import Request
 from trice.meter.upstream import Incoming
 from trice.rehearsal.scripted import Script, respond
+from trice.rehearsal.scripted.billing import Account
 
 
 @dataclass(frozen=True)
 class Scripted:
     script: Script
+    account: Account = field(default_factory=lambda: Account(clock=lambda: 0))
+    """Its clock stands still, so that a rehearsal's figures don't depend on the machine."""
 
     @asynccontextmanager
     async def ask(self, http: web.BaseRequest, request: Request) -> AsyncIterator[Incoming]:
-        reply = respond(self.script, request.path, request.body, "rehearsal", http.headers)
+        reply = respond(
+            self.script, request.path, request.body, "rehearsal", http.headers, self.account
+        )
         headers = [("Content-Type", reply.content_type), *reply.headers.items()]
         yield Incoming(reply.status, headers, reply.content_type, _once(b"".join(reply.chunks)))
 

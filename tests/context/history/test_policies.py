@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.context.history.runs import (
@@ -9,12 +11,10 @@ from tests.context.history.runs import (
     source,
     step,
 )
-from trice.context.history import DEFAULT_HISTORY, history_policy
-from trice.context.history.shrinking import REMEMBERED
-from trice.context.history.texts import texts_of
+from trice.context.history import history_policy
 from trice.context.history.turns import kinds_of
 from trice.errors import InputError
-from trice.formats.trace import Message
+from trice.formats.trace import Message, ToolCall
 
 CODE = source("shop")
 FILE = "\n".join(CODE)
@@ -111,25 +111,29 @@ def test_a_definition_that_was_searched_for_by_name_stays_with_its_comments():
     assert CODE[62] not in old
 
 
-def test_every_gap_in_an_old_action_says_that_it_is_only_a_copy():
-    old = shown("compact", *step(f"cat > t.py <<'E'\n{FILE}\nE", "", "text"), *small_steps(30))[0]
-    assert old.text.count(" omitted") == old.text.count(" omitted from this old copy]") > 1
-
-
 @pytest.mark.parametrize("style", STYLES)
-def test_of_two_versions_of_a_script_the_newer_stays_whole(style):
-    first = step(f"cat > t.py <<'E'\n{FILE}\nprint('first')\nE", "", style)
-    second = step(f"cat > t.py <<'E'\n{FILE}\nprint('second')\nE", "", style)
-    result = shown("compact", *first, *step("true", "", style), *second, *searches(1, style))
-    old = "\n".join(texts_of(result[0]))
-    assert "cat > t.py <<'E'\n[120 lines omitted from this old copy]\nprint('first')\nE" in old
-    assert result[4] == second[0]
+def test_no_marker_ever_stands_in_what_the_agent_wrote(style):
+    thought = "".join(f"Or is it {n}?\n\n" for n in range(200))
+    writes = step(f"cat > t.py <<'E'\n{FILE}\nE", "", style, thought)
+    assert shown("compact", *writes * 2, *small_steps(50, style))[:4] == writes * 2
 
 
-def test_old_reasoning_keeps_its_opening_and_its_decision():
-    thought = "It fails.\n\n" + "".join(f"Or is it {n}?\n\n" for n in range(200)) + "I'll look."
-    result = shown("compact", *step("ls", "a", thought=thought), *small_steps(4))
-    assert result[0].text == "It fails.\n\n[400 lines omitted from this old copy]\nI'll look."
+def test_a_harnesss_reminder_inside_an_output_stays():
+    reminder = "\n".join(["<system-reminder>", *source("rules", 3), "</system-reminder>"])
+    old = shown("compact", *step("search", f"{FILE}\n{reminder}\nend"), *small_steps(50))[1].text
+    assert reminder in old
+    assert CODE[3] not in old
+
+
+def test_asking_again_in_other_words_gets_the_whole_text():
+    def cat(description):
+        arguments = json.dumps({"command": "cat shop.py", "description": description})
+        call = ToolCall(id=description, name="Bash", arguments=arguments)
+        reply = Message(role="assistant", tool_calls=(call,))
+        return [reply, Message(role="tool", text=FILE, call_id=call.id)]
+
+    outputs = shown("dedupe", *cat("Read it"), *cat("Show it"), *cat("Now in full"))[1::2]
+    assert [output.text == FILE for output in outputs] == [True, False, True]
 
 
 @pytest.mark.parametrize("name", ["dedupe", "compact", "mask"])
@@ -140,6 +144,7 @@ def test_old_reasoning_keeps_its_opening_and_its_decision():
         [Message(role="assistant", text=FILE), Message(role="user", text=f"Output: {FILE}")],
         step("Which?", FILE, tool="AskUserQuestion"),
         step("cat AGENTS.md", FILE),
+        step("Explore the shop.", FILE, tool="Task"),
         step("rm x", f"{FILE}\nRejected, and the user said: keep x\n{FILE}"),
     ],
 )
@@ -169,13 +174,6 @@ def test_mask_keeps_the_last_ten_outputs():
     outputs = shown("mask", *searches(12))[1::2]
     assert [output.text for output in outputs[:2]] == ["[old output: 200 lines omitted]"] * 2
     assert outputs[2:] == searches(12)[5::2]
-
-
-def test_a_policy_remembers_only_a_few_conversations():
-    policy = history_policy(DEFAULT_HISTORY)
-    for n in range(50):
-        policy([Message(role="user", text=str(n))])
-    assert len(policy._recent) == REMEMBERED
 
 
 def test_an_unknown_name_lists_the_known_ones():

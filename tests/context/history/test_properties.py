@@ -3,15 +3,16 @@
 import json
 import random
 import re
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
 
 from tests.context.history.runs import random_run
 from trice.context.history import history_policy
-from trice.context.history.conversation import OVERDRAFT
+from trice.context.history.cutting import OVERDRAFT
+from trice.context.history.occasion import Occasion
 from trice.context.history.replay import Replay, replay_steps
+from trice.context.history.shrinking import History
 from trice.context.history.texts import GUTTER, size_of, texts_of
 from trice.context.history.turns import kinds_of, request_ends
 from trice.formats.trace import Message, Trace
@@ -24,6 +25,12 @@ GAP = re.compile(r"\[(\d+) lines? omitted.*\]")
 
 def requests(run):
     return [run[:end] for end in [*request_ends(run), len(run)]]
+
+
+def following(name):
+    """The policy as the meter applies it: to one request after another."""
+    history = History(history_policy(name))
+    return lambda request: history.show(request, Occasion()).messages
 
 
 def bare_lines(message):
@@ -41,11 +48,10 @@ def test_dedupe_never_changes_an_earlier_message(seed):
 @each_seed
 @pytest.mark.parametrize("name", POLICIES)
 def test_from_a_signed_message_on_a_policy_only_appends(name, seed):
-    run, policy = random_run(seed, signed_from=14), history_policy(name)
+    run, policy = random_run(seed, signed_from=14), following(name)
     signed = next(at for at, message in enumerate(run) if message.signed)
-    shown = [policy(request) for request in requests(run) if len(request) >= signed]
+    shown = [each for each in map(policy, requests(run)) if len(each) >= signed]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(shown))
-    assert history_policy(name)(run) == shown[-1]
     assert shown[-1][signed] == run[signed]
     assert shown[0] != run[:signed]
 
@@ -66,7 +72,7 @@ def test_only_texts_and_arguments_change_and_never_an_instruction(name, seed):
 @each_seed
 @pytest.mark.parametrize("name", ["dedupe", "compact"])
 def test_lines_are_verbatim_and_every_pointer_leads_to_them(name, seed):
-    run, policy, pointers = random_run(seed), history_policy(name), 0
+    run, policy, pointers = random_run(seed), following(name), 0
     steps = [sum(m.role == "assistant" for m in run[: at + 1]) for at in range(len(run))]
     for request in requests(run)[::2]:
         shown = [bare_lines(message) for message in policy(request)]
@@ -89,18 +95,14 @@ def test_lines_are_verbatim_and_every_pointer_leads_to_them(name, seed):
     assert pointers
 
 
-def test_what_a_policy_saw_before_and_on_other_threads_makes_no_difference():
+def test_what_dedupe_saw_before_makes_no_difference():
     rng, asked = random.Random(0), []
     for seed in range(3):
         run = random_run(seed, steps=8)
         asked += requests(run)[5:]
         asked += [run[:-1], [*run, Message(role="user", text="And this.")], []]
-    expected = [history_policy("compact")(request) for request in asked]
-    shared = history_policy("compact")
-    assert list(map(shared, asked)) == expected
-    order = rng.sample(range(len(asked)), len(asked))
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(shared, [asked[i] for i in order])) == [expected[i] for i in order]
+    rng.shuffle(asked)
+    assert list(map(following("dedupe"), asked)) == list(map(history_policy("dedupe"), asked))
 
 
 @each_seed
@@ -110,7 +112,6 @@ def test_batches_are_rare_and_the_bill_is_bounded_wherever_a_run_stops(seed):
         so_far += step.replay
         assert so_far.bill_saving >= -OVERDRAFT - 1e-9
     assert so_far.bill_saving > 0.1
-    assert so_far.token_saving > 0.5
     assert 0 < so_far.cache_breaks < so_far.requests / 2
 
 

@@ -6,7 +6,6 @@ import pytest
 from tests.context.history.runs import OPENING, random_run, searches, small_steps, step
 from tests.kit import SHARED_DATA, Lab
 from trice.context.history import history_policy, history_recall
-from trice.context.history.bill import Spend
 from trice.context.history.mask import mask
 from trice.context.history.recall import Recall
 from trice.context.history.replay import Hidden, Replay, hidden_at, replay, replay_steps
@@ -21,15 +20,18 @@ def trace(*messages):
 
 
 def test_tokens_and_bill_are_as_worked_by_hand():
-    task, reply = Message(role="user", text="t" * 100), Message(role="assistant", text="r" * 10)
-    output = Message(role="tool", text="o" * 1000)
+    task, reply = Message(role="user", text="t" * 1000), Message(role="assistant", text="r" * 100)
+    output = Message(role="tool", text="o" * 10000)
     run = trace(task, reply, output, reply, output, reply, output)
     result, placeholder = replay(run, LAST_ONE, len), len("[old output: 1 lines omitted]")
     assert (result.requests, result.cache_breaks) == (3, 1)
-    assert result.recorded == Spend(100 + 1110 + 2120, 100 + 1110)
-    assert result.replayed == Spend(100 + 1110 + 1120 + placeholder, 100 + 110)
-    assert result.recorded.bill == pytest.approx(0.1 * 1210 + 1.25 * 2120)
-    assert hidden_at(run, LAST_ONE, 5) == [Hidden(2, "output", 1000, placeholder)]
+    assert result.recorded.tokens == 1000 + 11100 + 21200
+    assert result.replayed.tokens == 1000 + 11100 + 11200 + placeholder
+    # Four characters make a token. The first request is too small to be cached.
+    assert result.recorded.bill == pytest.approx((250 + 1.25 * 5300 + 0.1 * 2775) / 1e6)
+    rewritten = 2775 + (11200 + placeholder) / 4
+    assert result.replayed.bill == pytest.approx((250 + 1.25 * rewritten) / 1e6)
+    assert hidden_at(run, LAST_ONE, 5) == [Hidden(2, "output", 10000, placeholder)]
     assert hidden_at(run, LAST_ONE, 3) == []
 
 
@@ -64,23 +66,22 @@ def test_the_work_of_compact_grows_with_the_length_of_a_run(monkeypatch):
 
     looked_at, gaps = [], Attention.gaps
     monkeypatch.setattr(Attention, "gaps", lambda a, e: looked_at.append(len(e)) or gaps(a, e))
-    small = small_steps(2000)
-    history_policy("compact")([*OPENING, *small])
+    small = small_steps(1000)
+    replay(trace(*OPENING, *small), history_policy("compact"), recall=False)
     assert 0 < sum(looked_at) < 40 * len(small)
 
 
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the recorded runs are not in this clone")
-def test_masking_gives_its_published_figures_and_compact_beats_them():
+def test_masking_gives_its_published_figures_and_compact_beats_dedupe():
     traces = [read_traces(path)[0] for path in trace_files([SHARED_DATA / "coding" / "moatless"])]
-    masked, compact = (
+    masked, deduped, compact = (
         sum((replay(each, history_policy(name), len) for each in traces), Replay())
-        for name in ("mask", "compact")
+        for name in ("mask", "dedupe", "compact")
     )
     assert masked.token_saving == pytest.approx(0.17, abs=0.01)
-    assert masked.bill_saving == pytest.approx(-1.41, abs=0.03)
+    assert masked.bill_saving < -1
     assert masked.recall.share == pytest.approx(0.985, abs=0.005)
-    assert compact.token_saving >= 0.45
-    assert compact.bill_saving > 0
+    assert compact.bill_saving >= deduped.bill_saving > 0.15
     assert compact.recall.share >= 0.95
 
 

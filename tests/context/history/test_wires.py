@@ -7,9 +7,9 @@ from itertools import pairwise
 import pytest
 
 from tests.meter.bench import APIS
-from tests.meter.test_rewriting import conversation
+from tests.meter.test_rewriting import conversation, rewriter
 from trice.context.history import history_policy
-from trice.meter.requests import encode, read_request, rewrite
+from trice.meter.requests import encode, read_request
 
 
 def sent_turns(api, name, seed, turns):
@@ -22,10 +22,10 @@ def sent_turns(api, name, seed, turns):
         for item in body[key]
     ]
     ends = [at for at, pair in enumerate(pairwise(is_reply), 1) if pair == (False, True)]
-    policy, sent = history_policy(name), []
+    session, sent = rewriter(history_policy(name)), []
     for end in [*ends, len(is_reply)]:
         request = read_request("POST", path, encode(body | {key: body[key][:end]}))
-        rewrite(request, policy)
+        session.rewrite(request)
         sent.append(json.loads(request.body)[key])
     assert sent[-1] != body[key]
     return sent

@@ -17,8 +17,8 @@ DEFAULT_HISTORY = "compact"
 
 _POLICIES: dict[str, Callable[[], HistoryPolicy | None]] = {
     "off": lambda: None,
-    "dedupe": lambda: Shrinking(batches=False),
-    "compact": lambda: Shrinking(batches=True),
+    "dedupe": lambda: Shrinking(cuts=False),
+    "compact": lambda: Shrinking(cuts=True),
     "mask": Masking,
 }
 

@@ -29,8 +29,6 @@ That is for an output of the usual size. One twice as large lasts half as long, 
 was wanted, or a third as long where it was asked for.
 """
 _ASKED_POWER = 1.5
-_OWN_LIFE: dict[Form, int] = {"thought": 2, "remark": 6, "signature": OLDEST}
-_OWN_CODE_LIFE = 20
 _IN_USE = 2
 """A file is in use for this many steps after the agent names it."""
 _FILE_IN_USE_LIFE = 8
@@ -56,22 +54,13 @@ class Attention:
         """For each passage of the latest entries. Of two copies of a text, the newer stays."""
         step, found = entries[-1].step, []
         later: set[tuple[str, str]] = set()
-        is_answered = acts_in_text = False
         for entry in reversed(entries):
-            if entry.kind != "agent":
-                is_answered = entry.kind == "output"
-                acts_in_text |= is_answered and entry.message.role == "user"
-            # A reply that is no action was written for a person, who may refer to it.
-            may = is_answered or (acts_in_text and bool(entry.action.text))
-            may &= entry.kind != "instruction"
-            own = [self._gaps(entry, p, step, later, may) for p in reversed(entry.passages)]
-            found.append(own[::-1])
+            passages = reversed(entry.passages)
+            found.append([self._gaps(entry, passage, step, later) for passage in passages][::-1])
         return found[::-1]
 
-    def _gaps(
-        self, entry: Entry, passage: Passage, step: int, later: set[tuple[str, str]], may: bool
-    ) -> Gaps:
-        if not may or len(passage.text) < SHORTEST_PASSAGE:
+    def _gaps(self, entry: Entry, passage: Passage, step: int, later: set[tuple[str, str]]) -> Gaps:
+        if entry.kind != "output" or len(passage.text) < SHORTEST_PASSAGE:
             return ()
         pairs = list(pairwise(passage.bare))
         gaps = []
@@ -97,9 +86,6 @@ class Attention:
         form, topic, age = block.form, block.topic, step - entry.step
         named_at = self._last.get(topic.file, -OLDEST)
         is_in_use = named_at >= entry.step and step - named_at < _IN_USE
-        if entry.kind == "agent":
-            usual = OLDEST if is_in_use else _OWN_CODE_LIFE
-            return age >= _OWN_LIFE.get(form, usual)
         if form == "signature":
             return age >= OLDEST
         in_passing, when_asked = _OUTPUT_LIFE[form]

@@ -8,10 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-Form = Literal[
-    "landmark", "signature", "code", "remark", "import", "listing", "log", "text", "thought"
-]
-"""A landmark always stays. Text is sentences in an output; a thought, in the agent's reply."""
+Form = Literal["landmark", "signature", "code", "remark", "import", "listing", "log", "text"]
+"""A landmark always stays, and text is sentences."""
 
 LOG_BLOCK_LINES = 10
 LONGEST_LANDMARK = 400
@@ -52,14 +50,15 @@ class Block:
     end: int
 
 
-def text_blocks(lines: Sequence[str], start: int, end: int, file: str) -> list[Block]:
-    """Of a tool's output, or of what an action writes. Its first and last lines are landmarks."""
+def text_blocks(lines: Sequence[str], file: str) -> list[Block]:
+    """Of a tool's output. Its first and last lines are landmarks, as is a harness's reminder."""
     blocks: list[Block] = []
-    reader = _Reader(file)
-    for at in range(start, end):
-        line = lines[at]
-        form = reader.read(line, lines[at + 1] if at + 1 < end else "")
-        if at in (start, end - 1) and len(line) < LONGEST_LANDMARK:
+    reader, last, is_reminder = _Reader(file), len(lines) - 1, False
+    for at, line in enumerate(lines):
+        form = reader.read(line, lines[at + 1] if at < last else "")
+        if is_reminder or line.startswith("<system-reminder>"):
+            form, is_reminder = "landmark", "</system-reminder>" not in line
+        elif at in (0, last) and len(line) < LONGEST_LANDMARK:
             form = "landmark"
         if blocks and blocks[-1].form == form and blocks[-1].topic is reader.topic:
             blocks[-1].end += 1
@@ -131,20 +130,3 @@ class _Reader:
         if self.topic.name or (indent >= 4 and not previous.startswith('File "')):
             return "code"
         return "listing" if group == "listing" else "text" if group == "text" else "log"
-
-
-def prose_blocks(lines: Sequence[str], start: int, end: int) -> list[Block]:
-    """Of the agent's own words. What it found, at the start, and decided, at the end, stay."""
-    breaks, is_fenced = [], False
-    for at in range(start, end - 1):
-        is_fenced ^= lines[at].lstrip().startswith("```")
-        following = lines[at + 1]
-        if not is_fenced and not lines[at].strip() and following.strip() and following[:3] != "```":
-            breaks.append(at + 1)
-    first, last = (breaks[0], breaks[-1]) if breaks else (end, end)
-    topic = Topic()
-    return [
-        Block("landmark", topic, start, first),
-        Block("thought", topic, first, last),
-        Block("landmark", topic, last, end),
-    ]

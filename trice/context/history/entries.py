@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from trice.context.history.blocks import FILE_NAME, Block, Topic, prose_blocks, text_blocks
-from trice.context.history.texts import GUTTER, action_of, action_spans, texts_of
+from trice.context.history.blocks import FILE_NAME, Block, Topic, text_blocks
+from trice.context.history.texts import GUTTER, action_of, request_in, texts_of
 from trice.context.history.turns import Kind
 from trice.formats.trace import Message, ToolCall
 
@@ -48,8 +48,6 @@ class Passage:
     lines: list[str]
     bare: list[str]
     """The same lines without a viewer's line numbers."""
-    prose: bool
-    """The agent's own words, which may enclose an action."""
     file: str
 
     def size(self, start: int, end: int) -> int:
@@ -63,16 +61,7 @@ class Passage:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        if not self.prose:
-            return text_blocks(self.bare, 0, len(self.bare), self.file)
-        blocks, done, counted, line = [], 0, 0, 0
-        for start, end in action_spans(self.text):
-            first = line + self.text.count("\n", counted, start)
-            counted, line = end, first + self.text.count("\n", start, end)
-            blocks += prose_blocks(self.bare, done, first)
-            done = line + 1
-            blocks += text_blocks(self.bare, first, done, self.file)
-        return blocks + prose_blocks(self.bare, done, len(self.bare))
+        return text_blocks(self.bare, self.file)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,20 +76,23 @@ class Entry:
 
 def entry_of(message: Message, kind: Kind, step: int, action: Action) -> Entry:
     passages = []
-    for at, text in enumerate([] if message.role == "system" else texts_of(message)):
+    for text in [] if message.role == "system" else texts_of(message):
         lines = text.split("\n")
         bare = GUTTER.sub("", text).split("\n") if kind == "output" else lines
-        is_prose = kind == "agent" and at == 0
-        passages.append(Passage(text, lines, bare, is_prose, action.file))
+        passages.append(Passage(text, lines, bare, action.file))
     return Entry(message, kind, step, action, passages)
 
 
 def action_in(reply: Message, call: ToolCall | None = None) -> Action:
     """One of its calls, or all that it does."""
-    text = action_of(reply.model_copy(update={"tool_calls": (call,)}) if call else reply)
-    label = " ".join(text[: 4 * LABEL_LENGTH].split())
+    asked = request_in(call) if call else [action_of(reply)]
+    text = " ".join(map(str, asked))
+    label = " ".join(
+        " ".join(each[:_ACTION_HEAD] for each in asked if isinstance(each, str)).split()
+    )
     if len(label) > LABEL_LENGTH:
-        label = f"{label[: LABEL_LENGTH - 3]}..."
+        # The end of a long path says more than its start.
+        label = f"{label[: LABEL_LENGTH // 3]}...{label[3 - 2 * LABEL_LENGTH // 3 :]}"
     file = FILE_NAME.search(text, 0, _ACTION_HEAD)
     name = call.name if call else ""
     reads = bool(file and _READS.search(f"{name} {text[: file.start()]}"))

@@ -7,7 +7,7 @@ from trice.formats.trace import Message
 
 
 class Masking:
-    """The window moves `batch` outputs at a time, and stops at the first signed message.
+    """The window moves `batch` outputs at a time.
 
     It remembers the last request only to be quick, and serves one thread at a time.
     """
@@ -20,15 +20,14 @@ class Masking:
         self._received: tuple[Message, ...] = ()
         self._shown: list[Message] = []
         self._outputs: list[int] = []
-        self._authors, self._masked, self._is_bound = Authors(), 0, False
+        self._authors, self._masked = Authors(), 0
 
     def __call__(self, messages: Sequence[Message]) -> list[Message]:
         messages = tuple(messages)
         if messages[: len(self._received)] != self._received:
             self._forget()
         for message in messages[len(self._received) :]:
-            self._is_bound |= message.signed
-            if not self._is_bound and self._authors.kind(message) == "output":
+            if self._authors.kind(message) == "output":
                 self._outputs.append(len(self._shown))
             self._shown.append(message)
         due = max(len(self._outputs) - self._keep, 0) // self._batch * self._batch

@@ -4,11 +4,11 @@ No policy imports this module, so none can be written to its letter by accident.
 """
 
 import re
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from trice.context.history.texts import action_of, texts_of
-from trice.context.history.turns import Kind
+from trice.context.history.turns import Kind, kinds_of
 from trice.formats.trace import Message
 
 SHORTEST_LINE = 20
@@ -79,27 +79,44 @@ class Recall:
 class Evidence:
     """What a conversation has held so far, and what of that the model can see now."""
 
-    def __init__(self) -> None:
+    def __init__(self, messages: Sequence[Message]) -> None:
+        self._messages, self._kinds = messages, kinds_of(messages)
         self._held: dict[Kind, set[str]] = {"instruction": set(), "agent": set(), "output": set()}
-        self._shown: list[set[str]] = []
-        self._visible: Counter[str] = Counter()
+        self._found: list[set[str]] = []
+        """In each message, as it was recorded."""
+        self._shortened: dict[int, Message] = {}
+        self._still_found: dict[int, set[str]] = {}
+        """In a shortened message. It is searched only once a need depends on it."""
 
-    def add(self, message: Message, kind: Kind) -> None:
-        found = evidence_in(message)
-        self._held[kind] |= found
-        self._shown.append(found)
-        self._visible.update(found)
-
-    def show(self, index: int, message: Message) -> None:
-        """From now on the model sees `message` at `index`."""
-        self._visible.subtract(self._shown[index])
-        self._shown[index] = evidence_in(message)
-        self._visible.update(self._shown[index])
+    def show(self, shown: Sequence[Message], changed: Iterable[int]) -> None:
+        """The model now sees `shown`, which is new at its end and at the places that `changed`."""
+        for at in range(len(self._found), len(shown)):
+            self._found.append(evidence_in(self._messages[at]))
+            self._held[self._kinds[at]] |= self._found[at]
+        for at in changed:
+            self._shortened[at] = shown[at]
+            self._still_found.pop(at, None)
 
     def recall(self, reply: Message) -> tuple[Recall, list[str]]:
         """For one reply, with the needs that were out of sight."""
         needs = needs_of(reply) - self._held["instruction"]
         own = needs & self._held["agent"]
         output = (needs - own) & self._held["output"]
-        lost = {need for need in own | output if not self._visible[need]}
+        lost = self._out_of_sight(own | output)
         return Recall(len(output), len(output - lost), len(own), len(own - lost)), sorted(lost)
+
+    def _out_of_sight(self, needs: set[str]) -> set[str]:
+        doubtful = []
+        for at in reversed(range(len(self._found))):
+            if not needs:
+                break
+            if at in self._shortened:
+                doubtful.append(at)
+            else:
+                needs = needs - self._found[at]
+        for at in doubtful:
+            if not needs.isdisjoint(self._found[at]):
+                if at not in self._still_found:
+                    self._still_found[at] = evidence_in(self._shortened[at])
+                needs = needs - self._still_found[at]
+        return needs

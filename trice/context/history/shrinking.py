@@ -1,34 +1,77 @@
-"""`dedupe` and `compact` as pure functions, which remember only to be quick."""
+"""`dedupe` and `compact`, and the state with which any policy follows an agent's requests."""
 
-import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from trice.context.cache import PromptCache
 from trice.context.history.conversation import Conversation
+from trice.context.history.cutting import Cutter
+from trice.context.history.occasion import Occasion, Shown
+from trice.context.history.turns import HistoryPolicy
 from trice.formats.trace import Message
+from trice.traces.signatures import bound_by_signatures
 
-REMEMBERED = 8
-"""Conversations. An agent may interleave several: its own, its subagents' and side calls."""
+REMEMBERED = 32
+"""Conversations. Agents interleave several: their own, their subagents' and side calls."""
 
 
+@dataclass(frozen=True)
 class Shrinking:
-    def __init__(self, batches: bool) -> None:
-        self._batches = batches
-        self._lock = threading.Lock()
-        self._recent: list[Conversation] = []
+    cuts: bool
 
     def __call__(self, messages: Sequence[Message]) -> list[Message]:
-        messages = tuple(messages)
-        conversation = self._take(messages)
-        conversation.extend(messages)
-        shown = list(conversation.shown)
-        with self._lock:
-            self._recent = [conversation, *self._recent[: REMEMBERED - 1]]
+        """Show one request with nothing remembered, which is to say with a cold cache."""
+        return History(self).show(messages, Occasion()).messages
+
+
+class History:
+    """A policy at work on the requests of one agent or one proxy, for one thread at a time."""
+
+    def __init__(self, policy: HistoryPolicy) -> None:
+        self._policy, self._bound = policy, bound_by_signatures(policy)
+        self._cache = PromptCache()
+        self._recent: list[tuple[bool, Cutter]] = []
+        """The latest first, each with whether it may be cut."""
+
+    def show(self, messages: Sequence[Message], occasion: Occasion) -> Shown:
+        messages, checks_prefix = tuple(messages), occasion.rules.checks_prefix
+        is_bound = checks_prefix is not False and any(message.signed for message in messages)
+        if not isinstance(self._policy, Shrinking):
+            return Shown(
+                list((self._bound if is_bound else self._policy)(messages)), is_bound=is_bound
+            )
+        # A cut depends on what this process remembers. Under a signature it would have to outlive
+        # a restart, and with such a model the first signature can come at any step.
+        cuts = self._policy.cuts and not checks_prefix
+        cutter = self._take(messages, cuts)
+        if cuts:
+            shown = cutter.show(messages, occasion, is_bound)
+        else:
+            cutter.conversation.extend(messages)
+            shown = Shown(list(cutter.conversation.shown), is_bound=self._policy.cuts)
+        self._recent = [(cuts, cutter), *self._recent[: REMEMBERED - 1]]
         return shown
 
-    def _take(self, messages: tuple[Message, ...]) -> Conversation:
-        """Out of the list, so that no other thread works on it meanwhile."""
-        with self._lock:
-            for at, conversation in enumerate(self._recent):
-                if conversation.continues_in(messages):
-                    return self._recent.pop(at)
-        return Conversation(self._batches)
+    def _take(self, messages: tuple[Message, ...], cuts: bool) -> Cutter:
+        """The conversation that `messages` continue, or a branch of the one that shares most."""
+        shared, nearest = 0, None
+        for at, (its_cuts, cutter) in enumerate(self._recent):
+            if its_cuts != cuts:
+                continue
+            received = cutter.conversation.received
+            length = _shared_length(received, messages)
+            if length == len(received) >= shared:
+                return self._recent.pop(at)[1]
+            if length > shared:
+                shared, nearest = length, cutter
+        # The latest step is shown anew, since it may have been cut when it was an old one.
+        replies = [at + 1 for at, message in enumerate(messages) if message.role == "assistant"]
+        if nearest and replies:
+            return nearest.branch(min(shared, replies[-1]))
+        return Cutter(Conversation(), self._cache)
+
+
+def _shared_length(old: tuple[Message, ...], new: tuple[Message, ...]) -> int:
+    if new[: len(old)] == old:
+        return len(old)
+    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))

@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from trice.formats.trace import Message
+from trice.formats.trace import Message, ToolCall
 
 # A string that is followed by a colon is a key.
 _JSON_STRING = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?')
 _FENCED = re.compile(r"```([\w-]*)[ \t\r]*\n(.*+(?:\n(?!```).*+)*+)(?:\n```)?")
 _SHELL = re.compile(r"\w*bash|z?sh|console")
 _TAGGED = re.compile(r"<(?:function=|invoke |tool_call>|execute_)")
+_INCIDENTAL = re.compile(
+    r"description|explanation|justification|reason(ing)?|thoughts?|summary|title|security_risk"
+    r"|timeout\w*|yield_time_ms|max_output_tokens"
+)
 GUTTER = re.compile(r"^ {0,8}\d{1,7}(?:\t|→|:| \| ?|$)", re.M)
 """The line number that a viewer puts before a line of a file."""
 
@@ -22,14 +26,9 @@ def texts_of(message: Message) -> list[str]:
 
 
 def with_texts(message: Message, texts: Sequence[str]) -> Message:
-    """The inverse of `texts_of`. Every byte outside a changed text stays as it was."""
+    """For an output, the inverse of `texts_of`. Every byte outside a changed text stays."""
     rest = iter(texts)
-    text = _with_values(message.text, rest)
-    calls = tuple(
-        call.model_copy(update={"arguments": _with_values(call.arguments, rest)})
-        for call in message.tool_calls
-    )
-    return message.model_copy(update={"text": text, "tool_calls": calls})
+    return message.model_copy(update={"text": _with_values(message.text, rest)})
 
 
 def action_of(message: Message) -> str:
@@ -39,6 +38,14 @@ def action_of(message: Message) -> str:
     if _is_json(message.text):
         return "\n".join(_values(message.text))
     return "\n".join(message.text[start:end] for start, end in action_spans(message.text))
+
+
+def request_in(call: ToolCall) -> list[object]:
+    """What a call asks for: its arguments, without those that only explain it or bound its time."""
+    arguments = json.loads(call.arguments) if _is_json(call.arguments) else None
+    if not isinstance(arguments, dict):
+        return [call.arguments]
+    return [value for key, value in arguments.items() if not _INCIDENTAL.fullmatch(key)]
 
 
 def action_spans(text: str) -> list[tuple[int, int]]:

@@ -26,7 +26,10 @@ _ENDS_IN_PROMPT = re.compile(r"\nbash-\$\s*\Z")
 _RELAYS_A_PERSON = re.compile(
     r"<(?:feedback|answer|user_message|user_query)>|[Tt]he user (?:said|sent|provided|answered)"
 )
-_ASKS_FOR_INSTRUCTIONS = re.compile(r"(?:^|_)ask|^Ask|(?i:question|skill|human|plan_?mode)")
+_ASKS_FOR_INSTRUCTIONS = re.compile(
+    r"(?:^|_)ask|^Ask|(?i:question|skill|human|plan_?mode|^(?:task|agent|wait_agent)$)"
+)
+"""A sub-agent's report counts too, since asking for it again would cost its whole run."""
 _INSTRUCTIONS_FILE = re.compile(r"\b(?:AGENTS|CLAUDE|GEMINI|SKILL)\.md\b")
 
 

@@ -41,10 +41,7 @@ def view_of(entry: Entry, gaps: list[Gaps], visible: Visible | None) -> View:
 def _cuts(
     entry: Entry, passage: Passage, gaps: Gaps, visible: Visible | None
 ) -> list[tuple[int, int, str]]:
-    # A model imitates its own replies, so there every marker says that it is not what was written.
-    hints = (
-        ["; ask again to see them", ""] if entry.kind == "output" else [" from this old copy"] * 2
-    )
+    hints = ["; ask again to see them", ""]
     cuts = [
         (start, end, f"[{_lines(end - start)} omitted{hints[nth > 0]}]")
         for nth, (start, end) in enumerate(gaps)

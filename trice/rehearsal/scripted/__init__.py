@@ -18,9 +18,11 @@ from trice.formats.metering import Api, Usage
 from trice.meter.requests import encode, read_request
 from trice.meter.wires import TOKEN_COUNTS, WIRES
 from trice.meter.wires.wire import Wire, error_body
+from trice.rehearsal.scripted.billing import Account
 from trice.rehearsal.scripted.rules import first_fault
 from trice.rehearsal.scripted.rules.asked import Asked
 from trice.rehearsal.scripted.script import Answer, Refusal, Said, Script, Tool
+from trice.rehearsal.scripted.signatures import signature_after
 from trice.traces.conversation import MALFORMED, Json, messages_of
 
 __all__ = ["Answer", "Encoded", "Refusal", "Script", "Tool", "respond"]
@@ -55,8 +57,12 @@ def respond(
     body: bytes,
     model: str | None = None,
     headers: Mapping[str, str] | None = None,
+    account: Account | None = None,
 ) -> Encoded:
-    """The reply to a POST. It names `model`, or else the model that was asked for."""
+    """The reply to a POST. It names `model`, or else the model that was asked for.
+
+    Without an `account`, the cache is empty.
+    """
     request = read_request("POST", path, body)
     if not (wire := request.wire):
         if path.endswith(_COUNT_ENDS):
@@ -78,13 +84,14 @@ def respond(
     answer = script(messages, tools)
     if isinstance(answer, Refusal):
         return _refused(answer)
-    usage = answer.usage or Usage(
-        fresh_input=estimate(encode([sent[key] for key in _PROMPT_KEYS if key in sent]).decode()),
-        output=estimate(encode([answer.text, answer.arguments]).decode()),
-    )
+    tokens = estimate(encode([sent[key] for key in _PROMPT_KEYS if key in sent]).decode())
+    output = estimate(encode([answer.text, answer.arguments]).decode())
+    usage = answer.usage or (account or Account()).usage(wire, sent, asked.model, tokens, output)
     # Ids differ within a conversation, and are the same from run to run.
     name = sha256(encode([len(messages), answer.text, answer.arguments]))[:16]
     said = Said(answer, usage, answer.model or model or asked.model, name, asked.model)
+    if answer.thinks and wire.api == "anthropic":
+        said = replace(said, signature=signature_after(sent))
     if not sent.get("stream") and not (wire.stream_path and path.endswith(wire.stream_path)):
         return Encoded(200, [encode(speaker.plain(said))], usage=usage)
     events = speaker.events(said, sent)

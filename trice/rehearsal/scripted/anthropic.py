@@ -15,6 +15,8 @@ def tools(request: Json) -> list[Tool]:
 def plain(said: Said) -> Json:
     answer, usage = said.answer, said.usage
     content: list[Json] = [{"type": "text", "text": answer.text}] if answer.text else []
+    if said.signature:
+        content.insert(0, {"type": "thinking", "thinking": "", "signature": said.signature})
     if answer.tool:
         call = {"id": f"toolu_{said.id}", "name": answer.tool.name, "input": answer.arguments}
         content.append({"type": "tool_use", **call})
@@ -43,6 +45,9 @@ def events(said: Said, request: Json) -> list[Json]:
         if block["type"] == "text":
             empty = block | {"text": ""}
             deltas = [{"type": "text_delta", "text": piece} for piece in halves(block["text"])]
+        elif block["type"] == "thinking":
+            empty = block | {"signature": ""}
+            deltas = [{"type": "signature_delta", "signature": block["signature"]}]
         else:
             empty, pieces = block | {"input": {}}, halves(said.answer.arguments_text)
             deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]

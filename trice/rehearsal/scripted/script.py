@@ -27,7 +27,9 @@ class Answer:
     tool: Tool | None = None
     arguments: Json | str = field(default_factory=dict)
     usage: Usage | None = None
-    """By default, a fresh token for every four bytes of the request and of the answer."""
+    """By default, a token for every four bytes of the request and the answer, cached as usual."""
+    thinks: bool = False
+    """In Anthropic's API, begin with a signed thinking block."""
     model: str | None = None
     breaks: Literal["error", "cut"] | None = None
     """Halfway through a stream, send that API's error event, or just stop."""
@@ -56,6 +58,7 @@ class Said:
     model: str
     id: str
     asked_model: str
+    signature: str | None = None
 
 
 def halves(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from trice.formats.metering import Api, Usage
 from trice.meter.listener import Listener
 from trice.meter.routes import PROVIDERS
 from trice.rehearsal.scripted import Script, respond
+from trice.rehearsal.scripted.billing import Account
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class ScriptedServer(Listener):
     def __init__(self, script: Script) -> None:
         self.script = script
         self.served: list[Served] = []
+        self.account = Account()
         super().__init__()
 
     def upstream(self, api: Api) -> str:
@@ -42,7 +44,7 @@ class ScriptedServer(Listener):
 
     async def _handle(self, http: web.Request) -> web.StreamResponse:
         body = await http.read()
-        reply = respond(self.script, http.path, body, headers=http.headers)
+        reply = respond(self.script, http.path, body, headers=http.headers, account=self.account)
         headers = {name.lower(): value for name, value in http.headers.items()}
         self.served.append(Served(http.raw_path, headers, body, reply.usage, reply.fault))
         response = web.StreamResponse(status=reply.status, headers=reply.headers)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from trice.context.cache import MOST_MARKS, cache_rules
 from trice.rehearsal.scripted.rules.asked import Asked, misnamed_tools, version_in
+from trice.rehearsal.scripted.signatures import has_unbound_thinking
 from trice.traces.conversation import Json
 
 _CLAUDE = r"claude-[a-z]+-(\d)(?:-(\d\d?))?(?!\d)"
-_MAX_MARKS = 4
 _MIN_BUDGET = 1024
 _SAMPLING_DEFAULTS = {"temperature": (1,), "top_p": (0.99, 1), "top_k": ()}
 
@@ -27,6 +28,9 @@ def faults(asked: Asked) -> Iterator[str]:
     yield from _content_faults(body["messages"])
     yield from _pairing_faults(body["messages"])
     yield from _cache_faults(body)
+    yield from _deferral_faults(body)
+    if cache_rules("anthropic", asked.model).checks_prefix and has_unbound_thinking(body):
+        yield "a thinking block is bound to a different conversation"
     thinking = body.get("thinking") or {}
     if thinking.get("type") == "enabled" and thinking.get("budget_tokens", 0) < _MIN_BUDGET:
         yield f"'budget_tokens' must be at least {_MIN_BUDGET}"
@@ -94,11 +98,25 @@ def _cache_faults(body: Json) -> Iterator[str]:
             blocks += _blocks(block.get("content")) if block["type"] == "tool_result" else []
             blocks.append(block)
     marks = [block["cache_control"] for block in blocks if block.get("cache_control")]
-    if len(marks) > _MAX_MARKS:
-        yield f"at most {_MAX_MARKS} blocks may have cache_control, and {len(marks)} do"
+    marks += filter(None, [body.get("cache_control")])
+    if len(marks) > MOST_MARKS:
+        yield f"at most {MOST_MARKS} blocks may have cache_control, and {len(marks)} do"
     for_an_hour = [mark.get("ttl") == "1h" for mark in marks]
     if for_an_hour != sorted(for_an_hour, reverse=True):
         yield "a cache_control of 1h may not come after one of 5m"
+
+
+def _deferral_faults(body: Json) -> Iterator[str]:
+    tools = body.get("tools") or ()
+    if tools and all(tool.get("defer_loading") for tool in tools):
+        yield "at least one tool must not be deferred"
+    if any(tool.get("defer_loading") and tool.get("cache_control") for tool in tools):
+        yield "a deferred tool may not have cache_control"
+    names = {tool.get("name") for tool in tools}
+    results = (block for message in body["messages"] for block in _blocks(message["content"]))
+    for block in (inner for result in results for inner in _blocks(result.get("content"))):
+        if block.get("type") == "tool_reference" and block["tool_name"] not in names:
+            yield f"the tool_reference {block['tool_name']} names no tool of the request"
 
 
 def _blocks(content: str | list[Json] | None) -> list[Json]:

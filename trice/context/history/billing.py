@@ -1,0 +1,172 @@
+"""The input bill of a recorded conversation by the model of the cache, as it ran and as replayed.
+
+The model can't know two things from a log's messages: how much of the fixed prefix other sessions
+had cached, and when the agent changed its own opening. Both are read from the recorded usage, and
+count on both sides alike.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from trice.context.cache import HOUR_S, CacheRules, Prompt, PromptCache, Split, cache_rules
+from trice.context.history.occasion import Occasion, Shown, add_message
+from trice.context.history.recorded import Request, Stretch
+from trice.context.history.texts import size_of
+from trice.formats.metering import Price
+from trice.formats.trace import Message
+
+_MISSED = 0.7
+"""A request that read less than this share of what the one before had sent missed the cache."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assumptions:
+    price_of: Callable[[str], Price | None] = lambda model: None
+    """A model with no price has its provider's usual multiples of one dollar for a million."""
+    model: str | None = None
+    """Bill both sides by this model's rules and prices, in place of the recorded one's."""
+    lifetime_s: float | None = None
+    """The cache's lifetime on the replayed side."""
+    without_tokens: int = 0
+    """How much smaller the fixed prefix is on the replayed side, as with tools left out."""
+    blind: bool = False
+    """Take no reads or writes from the recorded usage. This tests the model."""
+
+
+class _Side:
+    """One account's cache, and the request that was last sent to it."""
+
+    def __init__(self) -> None:
+        self.cache, self.prompt = PromptCache(), Prompt()
+
+
+class Biller:
+    """Follows one conversation. `begin` each stretch, then `receive` and `bill` each request."""
+
+    def __init__(self, assumptions: Assumptions) -> None:
+        self._assumed = assumptions
+        self._rules = cache(self._rules_of)
+        self._recorded, self._replayed = _Side(), _Side()
+        self._previous: Request | None = None
+        self._lifetime_s: float | None = None
+        self._clock = 0.0
+        """Time as the recorded cache behaved: a gap that it outlived is left out."""
+        self._openings = self._misses = 0
+        """How often the agent changed its opening, and how often the cache was missed at all."""
+
+    def begin(self, stretch: Stretch) -> None:
+        self._stretch, self._rate = stretch, stretch.tokens_per_character()
+        self._size, self._fixed = 0, 0.0
+        self._unseen: list[float] = []
+        """For each message, the tokens that came with it and that no message holds."""
+        self._recorded.prompt, self._replayed.prompt = Prompt(), Prompt()
+
+    def receive(self, request: Request) -> Occasion:
+        """What a policy could know of this request."""
+        known, reply = len(self._unseen), request.reply
+        self._size += sum(map(size_of, self._stretch.messages[known : request.length]))
+        self._unseen += [0] * (request.length - known)
+        if request.usage:
+            unseen = request.usage.input_tokens - self._size * self._rate - self._fixed
+            if not self._fixed:
+                self._fixed = max(unseen, 1e-9)
+                self._recorded.prompt, self._replayed.prompt = Prompt(), Prompt()
+            elif known < request.length:
+                self._unseen[known] = unseen - sum(self._unseen)
+            if request.usage.cache_write:
+                is_hour = reply.hour_writes > request.usage.cache_write / 2
+                self._lifetime_s = HOUR_S if is_hour and not self._assumed.model else None
+        self._pass_time(request)
+        self._previous = request
+        return Occasion(
+            rules=self._replayed_rules(request),
+            now=request.at,
+            head=(self._model(request), self._openings),
+            unseen=(self._fixed - self._left_out() + sum(self._unseen)) / self._rate,
+        )
+
+    def bill(self, request: Request, shown: Shown, unchanged: int) -> tuple[float, float]:
+        """As recorded and as replayed. The first `unchanged` messages were sent before."""
+        recorded, replayed = self._recorded, self._replayed
+        head, rules = (self._model(request), self._misses), self._recorded_rules(request)
+        replayed.prompt.truncate(unchanged + 1)
+        self._fill(recorded, head, self._fixed, self._stretch.messages[: request.length])
+        self._fill(replayed, head, self._fixed - self._left_out(), shown.messages)
+        now = request.at if self._assumed.lifetime_s else self._clock
+        price = self.price(request)
+        rate = (price.input if price else 1) / 1e6
+        return (
+            rate * self._send(recorded, rules, request, None, self._clock),
+            rate * self._send(replayed, self._replayed_rules(request), request, shown.mark, now),
+        )
+
+    def price(self, request: Request) -> Price | None:
+        model = self._model(request)
+        return self._assumed.price_of(model) if model else None
+
+    def _pass_time(self, request: Request) -> None:
+        before, usage = self._previous, request.usage
+        gap = max(request.at - before.at, 0) if before else 0
+        if before and before.usage and usage and self._trusts(before) and not self._is_new(request):
+            sent = min(before.usage.input_tokens, usage.input_tokens)
+            if usage.cache_read >= _MISSED * sent:
+                gap = min(gap, self._recorded_rules(before).lifetime_s)
+            elif gap <= self._recorded_rules(before).lifetime_s:
+                self._misses += 1
+                # Such misses nearly always follow a person's message, where the agent rebuilds its
+                # opening, and a policy sees that. Any other comes unannounced.
+                arrived = self._stretch.messages[before.length : request.length]
+                self._openings += any(m.role == "user" for m in arrived) and any(
+                    m.role == "tool" for m in self._stretch.messages
+                )
+        self._clock += gap
+
+    def _is_new(self, request: Request) -> bool:
+        return request is self._stretch.requests[0]
+
+    def _trusts(self, request: Request) -> bool:
+        """Whether its recorded usage tells how the cache behaved."""
+        usage, assumed = request.usage, self._assumed
+        is_cached = bool(usage and (usage.cache_read or usage.cache_write))
+        return is_cached and not (assumed.blind or assumed.model)
+
+    def _fill(self, side: _Side, head: object, fixed: float, messages: Sequence[Message]) -> None:
+        """Part 1 is the fixed prefix that the log does not hold. Each message is one more."""
+        start = Prompt()
+        start.append(head, fixed)
+        if side.prompt.keys[:2] != start.keys:
+            side.prompt = start
+        for at in range(len(side.prompt) - 1, len(messages)):
+            tokens = size_of(messages[at]) * self._rate + self._unseen[at]
+            add_message(side.prompt, messages[at], tokens)
+
+    def _send(
+        self, side: _Side, rules: CacheRules, request: Request, mark: int | None, now: float
+    ) -> float:
+        prompt = side.prompt
+        fixed = min(1 + any(m.role == "system" for m in self._stretch.messages[:1]), len(prompt))
+        marks = [fixed, *([mark + 1] if mark else []), len(prompt)]
+        split = side.cache.send(rules, prompt, marks, now)
+        if request.usage and self._trusts(request):
+            left_out = self._left_out() if side is self._replayed else 0
+            shared = min(request.usage.cache_read - left_out, prompt.tokens[fixed])
+            if split.read < shared <= split.read + split.written:
+                split = Split(shared, split.read + split.written - shared, split.fresh)
+        return rules.bill(split)
+
+    def _left_out(self) -> float:
+        return min(self._assumed.without_tokens, self._fixed)
+
+    def _model(self, request: Request) -> str | None:
+        return self._assumed.model or request.reply.model
+
+    def _recorded_rules(self, request: Request) -> CacheRules:
+        return self._rules(self._model(request), self._lifetime_s)
+
+    def _replayed_rules(self, request: Request) -> CacheRules:
+        return self._rules(self._model(request), self._assumed.lifetime_s or self._lifetime_s)
+
+    def _rules_of(self, model: str | None, lifetime_s: float | None) -> CacheRules:
+        price = self._assumed.price_of(model) if model else None
+        return cache_rules(None, model, price, lifetime_s)

@@ -1,0 +1,39 @@
+"""What a policy is told of a request besides its messages, and what it says that it did."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from trice.context.cache import CacheRules, Prompt, cache_rules
+from trice.formats.trace import Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    rules: CacheRules = field(default_factory=lambda: cache_rules(None, None))
+    now: float = 0
+    """In seconds, by any clock."""
+    head: Hashable = None
+    """What precedes the messages, such as the model and the tools. A change loses the cache."""
+    unseen: float = 0
+    """The size in characters of all that the messages don't hold: tools, thinking and images."""
+    may_mark: bool = True
+    """Whether the request has room for one more cache mark."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    messages: list[Message]
+    cut: Literal["cold", "warm"] | None = None
+    """Whether old messages were shortened in this request, and if that lost cached tokens."""
+    mark: int | None = None
+    """A cache mark belongs after this many messages, so that the cut loses only what follows."""
+    is_bound: bool = False
+    """Whether signed thinking forbids any change to a message that was already sent."""
+
+
+def add_message(prompt: Prompt, message: Message, tokens: float) -> None:
+    """Thinking, text and a run of tool calls each take one position, as does a run of results."""
+    calls = tuple(call.arguments for call in message.tool_calls)
+    positions = max(message.signed + bool(message.text) + bool(calls), 1)
+    prompt.append((message.role, message.text, calls), tokens, positions)

@@ -1,0 +1,81 @@
+"""A request's body as the provider's cache sees it, in any API: its parts, marks and lifetime."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from trice.context.cache import HOUR_S, Prompt
+from trice.context.tokens import BYTES_PER_TOKEN
+from trice.meter.wires.wire import Wire
+from trice.traces.conversation import Json
+
+BILLING_LINE = "x-anthropic-billing-header:"
+"""Claude Code's system prompt may open with this, changed in each request. No model reads it."""
+_IMAGE_CHARACTERS = 6000
+"""An image costs about as many tokens as this much text, however many bytes it has."""
+_UNREAD = frozenset(("cache_control", "type", "internal_chat_message_metadata_passthrough"))
+_CONVERSATION_KEYS = ("messages", "input", "contents")
+
+
+@dataclass(frozen=True)
+class Marked:
+    prompt: Prompt
+    marks: list[int]
+    """As numbers of parts."""
+    lifetime_s: float | None
+    """What its last mark asks for, if that is not the provider's usual one."""
+    caches_conversation: bool
+    """Whether any mark stands in the conversation, and not only in the fixed prefix."""
+
+
+def marked_prompt(wire: Wire, body: Json, model: str | None) -> Marked:
+    """Sizes are estimated from the texts. A run of tool calls, or of results, is one position."""
+    prompt, marks, last, previous = Prompt(), {}, 0, None
+    for key, part in parts_of(wire, body):
+        text, kind = text_of(part), part.get("type")
+        is_run = kind == previous and kind in ("tool_use", "tool_result")
+        prompt.append((model, text), len(text) / BYTES_PER_TOKEN, int(not is_run))
+        if mark := mark_of(part):
+            marks[len(prompt)] = mark
+        previous, last = kind, last if key in _CONVERSATION_KEYS else len(prompt)
+    if body.get("cache_control"):
+        marks[len(prompt)] = body["cache_control"]
+    is_hour = bool(marks) and marks[max(marks)].get("ttl") == "1h"
+    return Marked(prompt, list(marks), HOUR_S if is_hour else None, max(marks, default=0) > last)
+
+
+def parts_of(wire: Wire, body: Json) -> Iterator[tuple[str, Json]]:
+    """Each tool and block that the model reads, in order, with the key that it stands under."""
+    for key in sorted(
+        wire.prompt_keys, key=lambda key: (key in _CONVERSATION_KEYS, "tool" not in key)
+    ):
+        for item in _items(body.get(key)):
+            inner = item.get("content") or item.get("parts") or item.get("tools")
+            rest = {name: item[name] for name in ("tool_calls", "cache_control") if name in item}
+            for part in [*_items(inner), *_items(rest)] if inner else [item]:
+                if not (
+                    part.get("defer_loading") or str(part.get("text")).startswith(BILLING_LINE)
+                ):
+                    yield key, part
+
+
+def mark_of(part: Json) -> Json | None:
+    """Its cache mark, or that of a block inside it. In Converse a mark is a block of its own."""
+    holders = (part, *_items(part.get("content")))
+    marks = (holder.get(key) for holder in holders for key in ("cache_control", "cachePoint"))
+    return next(filter(None, marks), None)
+
+
+def text_of(value: Any) -> str:
+    """What a part says, whether as a string or as blocks."""
+    if isinstance(value, dict):
+        return "".join(text_of(value[key]) for key in sorted(value.keys() - _UNREAD))
+    if isinstance(value, list):
+        return "".join(map(text_of, value))
+    text = str(value)
+    return text if " " in text or "\n" in text else text[:_IMAGE_CHARACTERS]
+
+
+def _items(value: Any) -> list[Json]:
+    values = value if isinstance(value, list) else [value] if value else []
+    return [each if isinstance(each, dict) else {"text": each} for each in values]
