@@ -20,13 +20,14 @@ install.pip = PATH="$(addsuffix :,$(call pyenv,$3))$$PATH" $(BIN)/uv venv -q --c
   && $(BIN)/uv pip install -q --compile-bytecode --python $1 '$2'
 install.npm = npm install --global --prefix $1 --no-audit --no-fund $2
 
-.PHONY: test-agents
+.PHONY: test-agents test-frameworks
 
 # The recipes for Claude Code and Codex put Headroom, a third party's proxy, before the meter.
 HEADROOM := $(if $(filter claude-code codex,$(AGENTS)),install-agent-headroom)
 
 test-agents: .venv/installed-dev $(AGENTS:%=install-agent-%) $(HEADROOM)
-	PATH="$(CURDIR)/$(AGENTS_DIR)/bin:$$PATH" AGENTS="$(AGENTS)" $(BIN)/pytest -v tests/real_*.py
+	PATH="$(CURDIR)/$(AGENTS_DIR)/bin:$$PATH" AGENTS="$(AGENTS)" $(BIN)/pytest -v \
+	  $(filter-out tests/real_frameworks.py,$(wildcard tests/real_*.py))
 
 # Only a link to each program goes on the PATH, as with pipx.
 install-agent-%: .venv/installed-dev
@@ -36,3 +37,16 @@ install-agent-%: .venv/installed-dev
 	  $(call install.$(word 1,$(agent.$*)),$(AGENTS_DIR)/$*,$(word 3,$(agent.$*)),$(word 4,$(agent.$*))); }
 	@ln -sf ../$*/bin/$(word 2,$(agent.$*)) $(AGENTS_DIR)/bin/
 	@echo '$(agent.$*)' > $(AGENTS_DIR)/$*/installed
+
+# `make test-frameworks` runs programs of three agent frameworks inside `trice.capture()`. Two share
+# an environment with TRICE. CrewAI has no build for its Python, and so runs as a child process.
+FRAMEWORKS_DIR := build/frameworks
+beside-trice := langgraph==1.2.22 langchain-openai==1.7.4 openai-agents==0.24.0
+
+test-frameworks: .venv/installed-dev
+	$(BIN)/uv venv -q --allow-existing --python $(BIN)/python $(FRAMEWORKS_DIR)/beside-trice
+	$(BIN)/uv pip install -q --python $(FRAMEWORKS_DIR)/beside-trice \
+	  --reinstall-package trice-runner . $(beside-trice)
+	test -e $(FRAMEWORKS_DIR)/crewai/bin/crewai || \
+	  { $(call install.pip,$(FRAMEWORKS_DIR)/crewai,crewai==1.15.30,3.13); }
+	FRAMEWORKS="$(abspath $(FRAMEWORKS_DIR))" $(BIN)/pytest -v tests/real_frameworks.py

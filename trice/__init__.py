@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trice.api import LiveTask, run_live_learning_loop, run_suite
+    from trice.daily.capturing import capture
     from trice.tables.analysis import analyze
     from trice.traces.tracer import Tracer
     from trice.verify.api import verify_bundle, verify_manifest
@@ -16,6 +17,7 @@ _HOMES = {
     "LiveTask": "trice.api",
     "Tracer": "trice.traces.tracer",
     "analyze": "trice.tables.analysis",
+    "capture": "trice.daily.capturing",
     "run_live_learning_loop": "trice.api",
     "run_suite": "trice.api",
     "verify_bundle": "trice.verify.api",
@@ -25,6 +27,7 @@ __all__ = [
     "LiveTask",
     "Tracer",
     "analyze",
+    "capture",
     "run_live_learning_loop",
     "run_suite",
     "verify_bundle",

@@ -15,3 +15,7 @@ class InputError(TriceError):
 
 class InfraError(TriceError):
     """The machine or the provider failed. It says nothing about the agent."""
+
+
+class CaptureError(TriceError):
+    """`trice.capture()` saw no call, reached a limit, or was asked for a cost that is unknown."""

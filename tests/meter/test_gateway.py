@@ -12,6 +12,8 @@ import pytest
 
 from tests.adapters.first_request import HOSTS, certify
 from tests.meter.bench import CHAT, KEY, hello, post
+from trice.daily.providers import ROOT
+from trice.daily.shared import SharedMeter
 from trice.errors import InputError
 from trice.formats.metering import Budget
 from trice.meter.routes import DUMMY_KEY, gateway_headers, require_key, route_to
@@ -113,9 +115,10 @@ def test_the_gateways_header_replaces_the_agents_and_its_key_is_redacted(bench, 
 def test_the_proxy_adds_the_headers_only_for_its_password(bench, monkeypatch):
     monkeypatch.setenv("TRICE_GATEWAY_HEADERS", HEADERS)
     route = bench.raw("openai-chat", b"{}").route
-    url = bench.meter.open_to_all(route, None, lambda *_: None, "the-password").url
-    for key in ("its-own", "the-password"):
-        post(url, CHAT, {}, {"Authorization": f"Bearer {key}"})
+    with SharedMeter() as meter:
+        meter.serve(meter.session(ROOT, route))
+        for key in ("its-own", meter.password):
+            post(meter.url, CHAT, {}, {"Authorization": f"Bearer {key}"})
     assert [headers["X-Team"] for _, headers in bench.heard] == [None, "payments"]
 
 

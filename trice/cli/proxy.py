@@ -1,125 +1,142 @@
-"""`trice proxy`: the meter alone, for daily use."""
+"""`trice proxy`: the meter for daily use, around one agent or on its own."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from trice.cli.root import command, json_option, plain
+from trice.cli.root import PATH, command, json_option
+from trice.errors import InputError
 
 if TYPE_CHECKING:
-    from trice.formats.metering import Call, Route, Usage
-    from trice.meter.replies import Reply
-    from trice.meter.totals import Totals
+    from trice.daily.proxy import ProxyOptions
+    from trice.formats.metering import Budget
+
+DEFAULT_PORT = 8484
+
+# The root command sets this for TRICE's own sake, and an agent should not inherit it.
+_NOT_THE_USERS = {"PYDANTIC_DISABLE_PLUGINS"} - os.environ.keys()
 
 
-@command("proxy", "Agents, context and traces", "trice proxy --upstream https://api.anthropic.com")
-@click.option("--upstream", required=True, metavar="URL", help="The provider's base URL.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8484, help="0 takes any free one [8484]."
+@command(
+    "proxy",
+    "Agents, context and traces",
+    "trice proxy --history compact -- claude",
+    context_settings={"allow_interspersed_args": False},
 )
+@click.argument("agent", metavar="[-- AGENT...]", nargs=-1)
+@click.option("--upstream", metavar="URL", help="By default, where the calls would go anyway.")
 @click.option(
     "--history",
     default="off",
     metavar="POLICY",
     help="off, dedupe, compact, mask or module:function [off].",
 )
+@click.option("--prices", type=PATH, help="A JSON file of prices by model, or a suite.")
+@click.option("--ledger", type=PATH, help="The ledger's folder [where `trice cost` looks].")
+@click.option("--no-ledger", is_flag=True, help="Keep nothing once the proxy has stopped.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"0 takes any free one [{DEFAULT_PORT}; 0 with an agent].",
+)
+@click.option("--host", default="127.0.0.1", help="Any but loopback needs TRICE_PROXY_TOKEN.")
 @json_option
-def proxy(upstream: str, port: int, history: str, as_json: bool) -> None:
-    """Run the meter alone, and print running totals.
+def proxy(
+    agent: tuple[str, ...],
+    upstream: str | None,
+    history: str,
+    prices: Path | None,
+    ledger: Path | None,
+    no_ledger: bool,
+    port: int | None,
+    host: str,
+    as_json: bool,
+) -> None:
+    """Run an agent through the meter, and keep a ledger of what it costs.
 
-    It listens on loopback until it is stopped, and writes no file. A client's own key is passed
-    on. One that gives the key printed at the start is lent the one in the provider's variable.
+    With no AGENT it serves any client until it is stopped. Either way it also serves a live page
+    of the ledger, which holds no text of any conversation. Clients keep their own keys.
     """
-    import os
-    import secrets
+    import tempfile
+
+    from trice.daily.proxy import ProxyOptions
+    from trice.locations import ledger_dir
+
+    if ledger and no_ledger:
+        raise InputError("give --ledger or --no-ledger, not both")
+    with tempfile.TemporaryDirectory(prefix="trice-") as folder:
+        scratch = Path(folder)
+        options = ProxyOptions(
+            ledger=scratch / "ledger" if no_ledger else ledger or ledger_dir(),
+            host=host,
+            port=(0 if agent else DEFAULT_PORT) if port is None else port,
+            history=history,
+        )
+        if agent:
+            code = _run_agent(agent, upstream, _budget(prices), options, scratch, as_json)
+        else:
+            code = _serve(upstream, _budget(prices), options, as_json)
+    click.get_current_context().exit(code)
+
+
+def _run_agent(
+    words: tuple[str, ...],
+    upstream: str | None,
+    budget: Budget,
+    options: ProxyOptions,
+    scratch: Path,
+    as_json: bool,
+) -> int:
+    """The terminal is the agent's, so nothing is printed while it runs."""
+    from dataclasses import replace
+
+    from trice.cli.output import proxy as output
+    from trice.daily.agents import agent_of
+    from trice.daily.foreground import run_in_foreground
+    from trice.daily.providers import routes_to, variables_for
+    from trice.daily.proxy import Proxy
+    from trice.formats.base import printable
+
+    agent = agent_of(words)
+    upstreams = dict.fromkeys(agent.providers, upstream) if upstream else agent.upstreams()
+    routes = routes_to(upstreams, budget)
+    options = replace(options, agent=printable(agent.name), project=printable(os.getcwd()))
+    with Proxy(routes, options) as running:
+        variables = variables_for(routes, running.url, running.password)
+        started, variables = agent.through(variables, upstream, scratch)
+        env = {name: os.environ[name] for name in os.environ.keys() - _NOT_THE_USERS}
+        output.print_agent_start(agent.name, running.url, options)
+        code = run_in_foreground(started, env | variables)
+    output.print_agent_end(agent, running.account, as_json)
+    return code
+
+
+def _serve(upstream: str | None, budget: Budget, options: ProxyOptions, as_json: bool) -> int:
     import signal
-    from contextlib import suppress
+    from functools import partial
 
-    from trice.cli.output import print_json
-    from trice.context.history import history_policy
-    from trice.errors import InputError
-    from trice.formats.metering import Budget
-    from trice.meter.routes import cloud_of, require_key, route_to
-    from trice.meter.server import Meter
-    from trice.meter.totals import Totals
+    from trice.cli.output import proxy as output
+    from trice.daily.providers import routes_to
+    from trice.daily.proxy import Proxy, standing_upstreams
 
-    route, policy = route_to(upstream, "openai-chat", "", Budget()), history_policy(history)
-    if route.local["upstream"].removesuffix("/v1") in (
-        f"http://127.0.0.1:{port}",
-        f"http://localhost:{port}",
-    ):
-        raise InputError(f"--upstream is the proxy's own port, {port}; give another --port")
-    if cloud_of(route)[0]:
-        require_key(route)
-    totals = Totals()
-
-    def show(call: Call, _: object, reply: Reply) -> None:
-        nonlocal totals
-        if call.kind != "free":
-            totals = totals.plus(call)
-            with suppress(OSError):
-                click.echo(plain(f"{_call(call, reply.detail)}  |  {_totals(totals)}"), err=as_json)
-
+    routes = routes_to(standing_upstreams(upstream, options.port), budget)
     # Blocked before any thread starts, so that only `sigwait` sees them.
     stops = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
-    try:
-        meter = Meter(port)
-    except OSError as error:
-        why = os.strerror(error.errno or 0)
-        raise InputError(f"can't listen on port {port}: {why}; give another --port") from None
-    with meter:
-        password = f"trice-{secrets.token_hex(16)}"
-        url = meter.open_to_all(route, policy, show, password).url
-        first, *settings = _settings(route, url, password)
-        lines = [f"Metering {route.local['upstream']} at {url}, history {history}. {first}"]
-        lines += settings
-        click.echo("\n".join(map(plain, lines)), err=True)
+    with Proxy(routes, options, partial(output.print_call, err=as_json)) as running:
+        output.print_start(routes, running, options)
         stop = signal.sigwait(stops)
-    if as_json:
-        print_json(totals)
-    else:
-        click.echo(f"Stopped after {_totals(totals)}")
-    click.get_current_context().exit(130 if stop == signal.SIGINT else 0)
+    output.print_end(running.account, as_json)
+    return 130 if stop == signal.SIGINT else 0
 
 
-def _settings(route: Route, url: str, password: str) -> list[str]:
-    from trice.meter import routes
+def _budget(prices: Path | None) -> Budget:
+    from trice.formats.files import parse_json, read_text, validate
+    from trice.formats.metering import Budget
 
-    cloud, base = routes.cloud_of(route)
-    if cloud:
-        variables = cloud.variables(base, url, password)
-        return ["Set these:", *(f"  {name}={value}" for name, value in variables.items())]
-    apis, has_headers = routes.apis_at(route), routes.gateway_headers(route)
-    providers = (routes.PROVIDERS[api] for api in apis)
-    lines = ["Set one of:", *sorted({f"  {p.url_variable}={url}{p.url_suffix}" for p in providers})]
-    if lent := {routes.key_variable(api) for api in apis if has_headers or routes.real_key(api)}:
-        lines.append("A client's own key is passed on. To use the proxy's instead, also set:")
-        lines += [f"  {variable}={password}" for variable in sorted(lent)]
-    return lines
-
-
-def _call(call: Call, detail: str) -> str:
-    name = call.model or call.requested_model or call.path
-    if call.failure:
-        return f"{name}: {detail or 'the client left before the reply'}"
-    if call.kind == "unknown":
-        return f"{name}: an unknown path, passed through"
-    return f"{name}: {_usage(call.usage) if call.usage else 'usage unknown'}"
-
-
-def _usage(usage: Usage) -> str:
-    return f"{usage.input_tokens:,} in ({usage.cache_read:,} cached), {usage.output:,} out"
-
-
-def _totals(totals: Totals) -> str:
-    parts = [f"{totals.calls:,} call{'s' * (totals.calls != 1)}: {_usage(totals.usage)}"]
-    if totals.cost is not None:
-        parts.append(f"${totals.cost:,.4f}")
-    if totals.unpriced_calls:
-        parts.append("no price" if totals.cost is None else f"{totals.unpriced_calls} unpriced")
-    if totals.unknown_calls:
-        parts.append(f"{totals.unknown_calls} with unknown usage")
-    if totals.original_bytes != totals.request_bytes:
-        parts.append(f"{totals.request_bytes / totals.original_bytes - 1:+.0%} bytes sent")
-    return ", ".join(parts)
+    table = parse_json(read_text(prices), prices) if prices else {}
+    if isinstance(table, dict):
+        table = table.get("prices", table)
+    return validate(Budget, {"prices": table}, prices)

@@ -1,4 +1,4 @@
-"""An HTTP server on loopback, with its event loop in a thread of its own."""
+"""An HTTP server, on loopback by default, with its event loop in a thread of its own."""
 
 import asyncio
 import threading
@@ -7,11 +7,13 @@ from typing import Any, Self
 
 from aiohttp import web
 
+LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 64 * 2**20
 
 
 class Listener:
-    def __init__(self, port: int = 0) -> None:
+    def __init__(self, port: int = 0, host: str = LOOPBACK) -> None:
+        self.host = host
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -41,7 +43,7 @@ class Listener:
             app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", port, backlog=1024).start()
+        await web.TCPSite(self._runner, self.host, port, backlog=1024).start()
         return int(self._runner.addresses[0][1])
 
     async def _stop(self) -> None:

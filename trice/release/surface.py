@@ -3,6 +3,7 @@
 `requires(...)` is one word: a key or an option that becomes required changes it.
 """
 
+import importlib
 import inspect
 import json
 import re
@@ -12,7 +13,6 @@ from typing import Any
 
 import click
 
-import trice
 from trice.formats.catalog import documents
 from trice.formats.release import Surface
 
@@ -21,8 +21,10 @@ Words = Iterator[tuple[str, str]]
 
 def surface(root: click.Command) -> Surface:
     words = [*_command("command trice", root)]
-    for name in trice.__all__:
-        words += _python(f"api {name}", getattr(trice, name))
+    # By name, since the package's entry points lie in every layer.
+    package = importlib.import_module("trice")
+    for name in package.__all__:
+        words += _python(f"api {name}", getattr(package, name))
     for name, document in documents().items():
         schema = document.model_json_schema()
         words += _object(f"schema {name} ", schema, schema.get("$defs", {}), ())

@@ -1,0 +1,1 @@
+"""The meter outside an experiment: `trice proxy`, its server, and `trice.capture()`."""

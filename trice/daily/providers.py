@@ -1,0 +1,137 @@
+"""Where a user's calls go without the meter, and the variables that send them through it.
+
+The meter must send each call where it would have gone anyway, since the call carries a key.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from trice.errors import InputError
+from trice.formats.metering import Api, Budget, Route
+from trice.meter.routes import (
+    PROVIDERS,
+    apis_at,
+    cloud_of,
+    gateway_headers,
+    key_variable,
+    require_key,
+    route_to,
+)
+
+APIS: dict[str, Api] = {"anthropic": "anthropic", "openai": "openai-chat", "gemini": "gemini"}
+"""An API of each provider. The provider's name begins its path at the meter."""
+ROOT = ""
+"""The name of a route that serves every provider's clients, at the meter's own URL."""
+CHATGPT = "chatgpt"
+"""The name of the route for Codex on a ChatGPT plan, which has an address of its own."""
+
+_OTHER_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
+    "openai": ("OPENAI_API_BASE",),
+    "gemini": (),
+}
+"""LangChain and LiteLLM also take a base URL from these."""
+_DOTENV_FILES = (".env", ".gemini/.env")
+
+
+def url_variables(name: str) -> tuple[str, ...]:
+    """The variables that may hold a provider's base URL, with the usual one first."""
+    return PROVIDERS[APIS[name]].url_variable, *_OTHER_VARIABLES[name]
+
+
+def own_address(name: str) -> str:
+    return PROVIDERS[APIS[name]].upstream
+
+
+def with_chatgpt(upstreams: dict[str, str]) -> dict[str, str]:
+    """With a ChatGPT plan's address, unless the user has one of their own for OpenAI."""
+    if upstreams["openai"] != own_address("openai"):
+        return upstreams
+    return upstreams | {CHATGPT: "https://chatgpt.com/backend-api/codex"}
+
+
+def upstream_in_environment(name: str) -> str | None:
+    """The base URL that the user has set for a provider's clients, if any."""
+    variables = url_variables(name)
+    urls = {each: url for each in variables if (url := os.environ.get(each, "").strip(" /"))}
+    if len(set(urls.values())) > 1:
+        raise InputError(f"{' and '.join(urls)} differ; unset one, or give the upstream to use")
+    return next(iter(urls.values()), None)
+
+
+def usual_upstream(name: str) -> str:
+    """Where a program that is started here sends its calls to that provider.
+
+    A `.env` file may come with a stranger's repository, so its address is never followed. Nor can
+    it be overridden, which would send a gateway's key to the provider.
+    """
+    if url := upstream_in_environment(name):
+        return url
+    setting = re.compile(rf"^\W*(?:export +)?({'|'.join(url_variables(name))}) *= *\S")
+    for folder in (Path.cwd(), *Path.cwd().parents, Path.home()):
+        for path in (folder / each for each in _DOTENV_FILES):
+            if variable := _first_set(path, setting):
+                raise InputError(f"{path} sets {variable}; export it, or give it as the upstream")
+    return own_address(name)
+
+
+def _first_set(path: Path, setting: re.Pattern[str]) -> str | None:
+    with suppress(OSError):
+        # A password manager may put a pipe there, which is not ours to drain.
+        lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
+        found = (setting.match(line) for line in lines if not line.lstrip().startswith("#"))
+        return next((each[1] for each in found if each), None)
+    return None
+
+
+def routes_to(upstreams: Mapping[str, str], budget: Budget) -> dict[str, Route]:
+    """A route for each provider's name, but none that would show its key to another provider."""
+    routes = {}
+    for name, upstream in upstreams.items():
+        api = APIS.get(name, "openai-chat")
+        route = route_to(upstream, api, "", budget)
+        if cloud_of(route)[0]:
+            require_key(route)
+            return {ROOT: route}
+        if name == ROOT or api in apis_at(route):
+            routes[name] = route
+    if not routes:
+        raise InputError(f"upstream: {route.provider} does not serve {', '.join(upstreams)}'s API")
+    return routes
+
+
+def variables_for(routes: Mapping[str, Route], url: str, password: str) -> dict[str, str]:
+    """What points clients at the meter at `url`.
+
+    They keep their own keys. Only where the meter must sign in for them, at a cloud or with a
+    gateway's headers, do they get its `password` as their key.
+    """
+    variables: dict[str, str] = {}
+    for name, route in routes.items():
+        cloud, base = cloud_of(route)
+        if cloud:
+            variables |= cloud.variables(base, url, password)
+        elif name in APIS:
+            usual, *others = url_variables(name)
+            for variable in (usual, *filter(os.environ.get, others)):
+                variables[variable] = base_url(url, name)
+            if gateway_headers(route):
+                variables[key_variable(route.api)] = password
+    return variables | _past_web_proxies(os.environ)
+
+
+def base_url(url: str, name: str) -> str:
+    """Of the meter at `url`, as that provider's SDK takes it."""
+    return f"{url}/{name}{PROVIDERS[APIS[name]].url_suffix}"
+
+
+def _past_web_proxies(names: Iterable[str]) -> dict[str, str]:
+    """Clients would otherwise ask a company's web proxy for the meter, and show it their keys."""
+    if not any(re.fullmatch("(https?|all)_proxy", name.lower()) for name in names):
+        return {}
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    value = "*" if listed == "*" else ",".join(filter(None, (listed, "127.0.0.1")))
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), value)

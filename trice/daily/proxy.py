@@ -1,0 +1,109 @@
+"""The running proxy: a shared meter, its ledger and totals, and the pages that it serves."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trice.context.history import history_policy
+from trice.daily.auditing import Auditor
+from trice.daily.entries import Entries
+from trice.daily.metrics import Metrics
+from trice.daily.providers import APIS, ROOT, own_address, upstream_in_environment, with_chatgpt
+from trice.daily.shared import SharedMeter
+from trice.errors import InputError
+from trice.formats.ledger import LedgerWriter
+from trice.formats.metering import Call, Route
+from trice.meter.listener import LOOPBACK
+from trice.meter.replies import Reply
+from trice.meter.requests import Request
+from trice.meter.totals import Totals
+
+TOKEN_VARIABLE = "TRICE_PROXY_TOKEN"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProxyOptions:
+    ledger: Path
+    host: str = LOOPBACK
+    port: int = 0
+    history: str = "off"
+    agent: str | None = None
+    project: str | None = None
+
+
+@dataclass
+class Account:
+    """What has gone through one proxy."""
+
+    totals: Totals = field(default_factory=Totals)
+    unwritten: int = 0
+    """Calls that the ledger could not take. They were answered all the same."""
+    write_error: str = ""
+
+
+class Proxy(SharedMeter):
+    def __init__(
+        self,
+        routes: Mapping[str, Route],
+        options: ProxyOptions,
+        on_call: Callable[[Call, Reply, Account], None] = lambda *_: None,
+    ) -> None:
+        policies = {name: history_policy(options.history) for name in routes}
+        policy = None if options.history == "off" else options.history
+        self.account, self._on_call = Account(), on_call
+        self._entries = Entries(options.agent, options.project, policy)
+        self._ledger, self._metrics = LedgerWriter(options.ledger), Metrics()
+        try:
+            super().__init__(options.port, options.host, _token_for(options.host))
+        except OSError as error:
+            why = os.strerror(number) if (number := error.errno or 0) > 0 else error.strerror
+            place = f"port {options.port} of {options.host}"
+            option = "--port" if options.host == LOOPBACK else "--port or --host"
+            raise InputError(f"can't listen on {place}: {why}; give another {option}") from None
+        self.pages = {
+            ("GET", "/metrics"): self._metrics.page,
+            ("POST", "/api/audit"): Auditor().page,
+        }
+        for name, route in routes.items():
+            session = self.session(name, route, policies[name])
+            session.on_call = self._record
+            self.serve(session)
+
+    def _record(self, call: Call, request: Request, reply: Reply) -> None:
+        if call.kind == "free" or not (request.wire or request.body or call.status == 413):
+            return
+        entry = self._entries.of(call, request, reply)
+        self.account.totals = self.account.totals.plus(call)
+        self._metrics.count(entry)
+        try:
+            self._ledger.append(entry)
+        except OSError as error:
+            self.account.unwritten += 1
+            self.account.write_error = f"{self._ledger.folder}: {error.strerror}"
+        self._on_call(call, reply, self.account)
+
+
+def standing_upstreams(upstream: str | None, port: int) -> dict[str, str]:
+    """Those of a proxy with no agent of its own: the one given, or else each provider's."""
+    itself = re.compile(rf"http://(127\.0\.0\.1|localhost|\[::1\]):{port}(/.*)?")
+    if upstream:
+        if itself.fullmatch(upstream.strip()):
+            raise InputError(f"--upstream is the proxy's own port, {port}; give another --port")
+        return {ROOT: upstream}
+    upstreams = {}
+    for name in APIS:
+        url = upstream_in_environment(name)
+        # A user who leaves the proxy on has its address in every shell.
+        upstreams[name] = url if url and not itself.fullmatch(url) else own_address(name)
+    return with_chatgpt(upstreams)
+
+
+def _token_for(host: str) -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if token and not re.fullmatch(r"[\w-]{16,}", token, re.ASCII):
+        raise InputError(f"{TOKEN_VARIABLE} should be at least 16 letters, digits, '-' or '_'")
+    if not token and host not in (LOOPBACK, "localhost", "::1"):
+        raise InputError(f"--host {host} lets other machines in; set {TOKEN_VARIABLE} to a secret")
+    return token or None
