@@ -221,3 +221,18 @@ def test_unread_notes_are_caught_in_a_variant_that_is_added_later(lab, server):
     write_suite(lab, server, first | {name: VARIANTS[name] for name in later})
     found = lab.run()["comparisons"]
     assert {name for name in later if found[name]["took_effect"] is False} == {*later[:2]}
+
+
+def test_tools_that_a_variant_leaves_out_never_reach_the_model(lab, server):
+    live = {"args": ["--mcp-config", "live"]}
+    variants = {
+        "baseline": live | {"context": "none"},
+        "fewer": {"without_tools": ["mcp__index"]},
+        "misspelt": {"without_tools": ["mcp__indes"]},
+    }
+    write_suite(lab, server, variants)
+    found = lab.run()["comparisons"]
+    assert (found["fewer"]["took_effect"], found["misspelt"]["took_effect"]) == (True, False)
+    assert found["fewer"]["effect"]["differences"]["tools"]["removed"] == ["mcp__index__lookup"]
+    assert found["fewer"]["effect"]["rewriting"] == {"tools_left_out": 2}
+    assert server.faults == []

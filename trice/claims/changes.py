@@ -11,7 +11,7 @@ from trice.formats.adapters import Profile
 from trice.formats.effect import PROMPT
 from trice.formats.plan import PlannedCondition
 
-Kind = Literal["model", "text", "history", "new_server", "server", "other"]
+Kind = Literal["model", "text", "history", "tools", "new_server", "server", "other"]
 """Only `other` can act unseen: a hook, a proxy, a variable, or an argument of unknown meaning."""
 
 _NOTES = re.compile(
@@ -57,6 +57,8 @@ def changes_of(baseline: PlannedCondition, variant: PlannedCondition) -> set[Cha
         found.add(Change("text", PROMPT))
     if baseline.history != variant.history:
         found.add(Change("history", "the history policy"))
+    if baseline.without_tools != variant.without_tools:
+        found.add(Change("tools", "the tools"))
     if any(getattr(baseline, key) != getattr(variant, key) for key in ("context", "env", "proxy")):
         found.add(OTHER)
     # What is mounted acts through whatever names it.

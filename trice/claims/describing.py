@@ -22,6 +22,8 @@ def _in_words(own: PlannedCondition, others: list[PlannedCondition], plan: Plan)
         parts = [f"whole files up to {plan.settings.max_context_tokens:,} tokens (full)"]
     if own.history != "off":
         parts.append(f"the history policy {own.history}")
+    if own.without_tools:
+        parts.append(f"some tools left out ({listing(own.without_tools)})")
     routes = [other.route for other in others if other.route]
     if own.route and any(route.model != own.route.model for route in routes):
         parts.append(f"the model {own.route.model}")

@@ -44,7 +44,12 @@ class Observed(NamedTuple):
         ]
 
     def was_rewritten(self, role: Role) -> bool:
-        return any(call.original_bytes for call in self.meterings[role].calls)
+        """By a history policy. In older receipts, calls don't say what rewrote them."""
+        return any(
+            call.original_bytes
+            and ("shortened" in call.rewriting or "tools_left_out" not in call.rewriting)
+            for call in self.meterings[role].calls
+        )
 
 
 class Sighting(NamedTuple):
@@ -111,7 +116,7 @@ def _of_servers(pairs: Sequence[Observed], role: Role) -> Iterator[Sighting]:
     """A tool that the model loaded from a server that both sides list is no difference."""
     theirs = _all(pairs, other(role), "tools")
     for index, pair in enumerate(pairs):
-        if pair.changes_any("new_server", "server", "other"):
+        if pair.changes_any("new_server", "server", "tools", "other"):
             for name in pair.sent[role].has("tools") - theirs:
                 if name.startswith(SERVER_TOOL) and name.rpartition("__")[0] not in theirs:
                     yield Sighting("tools", index, role, name)

@@ -1,5 +1,7 @@
 """What reached the model, in plain words."""
 
+from collections import Counter
+
 from trice.claims.effects import Proof
 from trice.claims.wording import counting, listing
 from trice.formats.effect import Aspect, Difference, Effect
@@ -25,7 +27,7 @@ def no_effect(variant: str, effect: Effect | None) -> str:
         cause = f"{whose} expects {texts}, which never reached the model"
     elif effect and effect.absent:
         cause = f"its change to {listing(effect.absent)} never reached the model"
-    return f"{variant} did not take effect: {cause}."
+    return f"{variant} did not take effect: {cause}.{_policy_in_words(effect) if effect else ''}"
 
 
 def effect_in_words(proof: Proof) -> str:
@@ -51,6 +53,27 @@ def effect_in_words(proof: Proof) -> str:
         said += " Its own tools were never called."
     if effect.absent:
         said += f" Its change to {listing(effect.absent)} never reached the model."
+    return said + _policy_in_words(effect)
+
+
+def _policy_in_words(effect: Effect) -> str:
+    """What the history policy really did, which may be less than its name promises."""
+    did, said = Counter(effect.rewriting), ""
+    if cuts := did["cold_cut"] + did["warm_cut"]:
+        said += (
+            f" Its history policy cut old outputs {counting(cuts, 'time')}, "
+            f"{did['cold_cut']:,} of them while the cache was cold anyway."
+        )
+    if did["bound"]:
+        said += (
+            f" In {counting(did['bound'], 'request')} its history policy could only shorten new "
+            "output, since the model checks what precedes its thinking."
+        )
+    if did["server_clears"]:
+        said += (
+            f" Its history policy left {counting(did['server_clears'], 'request')} alone, since "
+            "the agent lets the provider clear old outputs."
+        )
     return said
 
 

@@ -7,6 +7,7 @@
 4. Otherwise it can't be told.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ def proof_of(plan: Plan, variant: str, receipts: Sequence[Receipt]) -> Proof:
         if all(_is_absent(change, pair) for pair in pairs if change in pair.changes)
     }
     calls = _own_tool_calls(pairs, seen)
+    notes = (n for pair in pairs for call in pair.meterings["trice"].calls for n in call.rewriting)
     effect = Effect(
         pairs=len(pairs),
         changed_pairs=len({each.pair for each in seen}),
@@ -54,6 +56,7 @@ def proof_of(plan: Plan, variant: str, receipts: Sequence[Receipt]) -> Proof:
         unmet={role: texts for role, texts in unmet.items() if texts and is_whole},
         own_tool_calls=sum(calls) if calls else None,
         own_tool_trials=sum(map(bool, calls)) if calls else None,
+        rewriting=dict(sorted(Counter(notes).items())),
     )
     if effect.unmet or seen:
         return Proof(not effect.unmet, effect)
@@ -103,6 +106,8 @@ def _is_absent(change: Change, pair: Observed) -> bool:
             return is_same and old.has("model") == new.has("model")
         case "history":
             return not any(map(pair.was_rewritten, ROLES))
+        case "tools":
+            return old.has("tools") == new.has("tools")
         case "text":
             sides = pair.passage(change.subject)
             # Where both sides have the phrases from another file, this one may still add them.

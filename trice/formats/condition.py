@@ -21,6 +21,8 @@ def _holds_the_prompt(text: str) -> str:
 
 
 WorkspacePath = Annotated[InnerPath, AfterValidator(_outside_git)]
+ToolPattern = Annotated[str, Field(pattern=r"^!?[\w.:*-]{1,200}$")]
+"""A tool's name or an MCP server's. It may hold `*`, and after `!` it makes an exception."""
 Expected = Annotated[
     tuple[Annotated[str, Field(pattern=r"\S")], ...],
     BeforeValidator(
@@ -52,4 +54,7 @@ class Condition(ConditionOptions):
     )
     prompt: Annotated[Text, AfterValidator(_holds_the_prompt)] | None = None
     proxy: Proxy | None = None
+    without_tools: tuple[ToolPattern, ...] | None = Field(
+        None, description="Tools whose definitions the meter leaves out of every request."
+    )
     expect: Expected = Field((), description="Texts or tools' names that must reach the model.")

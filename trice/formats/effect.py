@@ -1,5 +1,6 @@
 """What reached the model: in one trial (`Sent`), and in a variant against the baseline."""
 
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -76,3 +77,6 @@ class Effect(Model):
     unmet: dict[Role, tuple[str, ...]] = Field(description="Each `expect` that never arrived.")
     own_tool_calls: Count | None = Field(description="Null where it has no tools of its own.")
     own_tool_trials: Count | None = Field(description="The trials that called one of them.")
+    rewriting: dict[Rewriting, Count] = Field(
+        {}, exclude_if=not_, description="To how many of the variant's requests each applies."
+    )

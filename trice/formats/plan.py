@@ -114,6 +114,7 @@ class PlannedCondition(Model):
     prompt: str | None = Field(None, description="Around the task's own.")
     proxy: Proxy | None = None
     expect: tuple[str, ...] = ()
+    without_tools: tuple[str, ...] = Field((), exclude_if=not_)
 
     @property
     def view(self) -> tuple[str, frozenset[tuple[str, PlacedFile | None]]]:

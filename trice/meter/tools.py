@@ -26,7 +26,7 @@ def is_named(name: str, patterns: Sequence[str]) -> bool:
 
 
 def leave_out(body: Json, patterns: Sequence[str]) -> bool:
-    """Change `body`, and say if any tool went. Some tools stay although they are named:
+    """Change `body`, and say whether any tool went. Some stay although they are named:
 
     - deferred ones, which cost nothing until they are loaded, and the tool that loads them;
     - one that the request forces the model to call;

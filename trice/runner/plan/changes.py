@@ -22,12 +22,13 @@ def starting_from(baseline: Condition, own: Condition) -> Condition:
     start = baseline
     if own.adapter_profile not in (None, baseline.adapter_profile):
         # These were written for another program.
-        start = baseline.model_copy(update={"args": None, "files": {}})
+        start = baseline.model_copy(update={"args": None, "files": {}, "without_tools": None})
     return own.model_copy(
         update={
             "model": own.model or start.model,
             "upstream": own.upstream or start.upstream,
             "args": start.args if own.args is None else own.args,
+            "without_tools": (start if own.without_tools is None else own).without_tools,
             "files": start.files | own.files,
             "mounts": tuple(dict.fromkeys((*start.mounts, *own.mounts))),
             "workspace_files": start.workspace_files | own.workspace_files,

@@ -27,7 +27,7 @@ from trice.runner.plan.changes import Additions, starting_from
 from trice.runner.plan.inputs import Inputs, Scripts, machine_paths, own_paths
 
 _NEED_AN_AGENT = ("args", "files", "mounts", "workspace_files", "prompt")
-_NEED_THE_METER = ("model", "upstream", "proxy", "expect")
+_NEED_THE_METER = ("model", "upstream", "proxy", "expect", "without_tools")
 
 
 class ConditionPlanner:
@@ -85,6 +85,7 @@ class ConditionPlanner:
         return PlannedCondition.model_validate(
             {"adapter": adapter, "context": context, "history": history, "policy_modules": modules}
             | {"env": env, "route": route, "expect": own.expect}
+            | {"without_tools": own.without_tools or ()}
             | brought
         )
 

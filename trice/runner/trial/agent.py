@@ -197,6 +197,7 @@ def _run_metered(
     meter = worker.workers.meter()
     history = history_policy(condition.history, Path(settings.local["suite_dir"]))
     session = meter.open(condition.route, history, upstream, worker.tab)
+    session.without_tools = condition.without_tools
     try:
         session.arrivals = arrivals_for(spec, key.condition)
         job = agent_job(worker.agent, spec, key, session.url, environment)

@@ -78,6 +78,7 @@ def _run(worker: Worker, spec: TaskSpec, key: TrialKey, names: Sequence[str]) ->
     meter = worker.workers.meter()
     history = history_policy(condition.history, Path(spec.settings.local["suite_dir"]))
     session = meter.open(condition.route, history, Scripted(shell_script(_one_command)))
+    session.without_tools = condition.without_tools
     session.arrivals = arrivals_for(spec, key.condition, names)
     try:
         job = agent_job(worker.agent, spec, key, session.url, environment)
