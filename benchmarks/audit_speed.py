@@ -3,7 +3,8 @@
     python benchmarks/audit_speed.py [DATA]
 
 The long traces are real runs joined end to end, over and over, so their steps have real sizes.
-With no data they are made up. Each figure is the median of 7 audits of a trace already read.
+With no data they are made up. Each figure is the median of 7 audits of a trace already read,
+with a price for its model.
 """
 
 import itertools
@@ -16,10 +17,12 @@ from pathlib import Path
 
 from trice.audit.scoring import LONGEST_REPLAYED, audit
 from trice.formats.audit import Settings
+from trice.formats.metering import Price
 from trice.formats.trace import Message, ToolCall, Trace
 from trice.traces import read_traces, trace_files
 
 ROOT = Path(__file__).resolve().parent.parent
+PRICE = Price(input=3, cache_read=0.3, cache_write=3.75, output=15)
 SETS = {
     "mini-swe-agent": "coding/mini-swe-agent",
     "moatless": "coding/moatless",
@@ -57,7 +60,7 @@ def milliseconds(trace, settings, repeats=7):
     times = []
     for _ in range(repeats):
         start = time.process_time()
-        audit(trace, settings)
+        audit(trace, settings, lambda _: PRICE)
         times.append(1000 * (time.process_time() - start))
     return round(statistics.median(times), 1)
 

@@ -11,7 +11,7 @@ from trice.audit.signal import Occurrence
 from trice.audit.steps import Run, sum_over_requests
 from trice.context.tokens import estimate
 from trice.formats.audit import Spend
-from trice.formats.metering import Cost, Part, Price, Usage
+from trice.formats.metering import Cost, Price, Usage
 from trice.formats.trace import Message, Trace
 
 PriceList = Callable[[str], Price | None]
@@ -22,8 +22,9 @@ UNNAMED = "an unnamed model"
 
 def prices_for(trace: Trace, own: Mapping[str, Price], listed: PriceList) -> dict[str, Price]:
     """Return the price of each model in the trace that has one. `own` prices come first."""
-    replies = (message for message in trace.all_messages if message.role == "assistant")
-    models = sorted({model for m in replies for model, _ in _parts(m)} - {UNNAMED})
+    messages = trace.all_messages
+    named = {m.model for m in messages} | {part.model for m in messages for part in m.parts}
+    models = sorted(filter(None, named))
     return {model: price for model in models if (price := own.get(model) or listed(model))}
 
 
@@ -56,8 +57,8 @@ def _bills(trace: Trace, prices: Mapping[str, Price]) -> Iterator[tuple[str, Cos
     """Yield the model and the cost of each call, and then of usage that belongs to no call."""
     for message in trace.all_messages:
         yield from _costs(message, prices)
-    counted = Usage.total(message.usage for message in trace.all_messages if message.usage)
-    if trace.usage and (rest := trace.usage.beyond(counted)) != Usage():
+    counted = (message.usage for message in trace.all_messages if message.usage)
+    if trace.usage and (rest := trace.usage.beyond(Usage.total(counted))) != Usage():
         models = {m.model for m in trace.all_messages if m.model}
         model = models.pop() if len(models) == 1 else UNNAMED
         # The higher rates for a long request don't apply to a sum over many requests.
@@ -65,18 +66,15 @@ def _bills(trace: Trace, prices: Mapping[str, Price]) -> Iterator[tuple[str, Cos
         yield model, price.cost(rest) if price else None
 
 
-def _parts(reply: Message) -> list[tuple[str, Part]]:
-    """List each model that ran for a reply, such as an advisor, with what it used."""
-    whole = Part(usage=reply.usage or Usage(), hour_writes=reply.hour_writes)
-    return [(part.model or reply.model or UNNAMED, part) for part in reply.parts or (whole,)]
-
-
 def _costs(reply: Message, prices: Mapping[str, Price]) -> list[tuple[str, Cost | None]]:
-    return [
-        (model, prices[model].cost(part.usage, part.hour_writes) if model in prices else None)
-        for model, part in (_parts(reply) if reply.usage else ())
-        if part.usage.input_tokens or part.usage.output
-    ]
+    """List each model that ran for a reply, such as an advisor, with its cost if that is known."""
+    costs = []
+    for part in reply.parts or (reply,):
+        if part.usage and (part.usage.input_tokens or part.usage.output):
+            model = part.model or reply.model or UNNAMED
+            price = prices.get(model)
+            costs.append((model, price.cost(part.usage, part.hour_writes) if price else None))
+    return costs
 
 
 def _undercounts_output(trace: Trace) -> bool:
@@ -104,6 +102,9 @@ class _Rates(NamedTuple):
     output: float = 0
 
 
+_NO_CALL = _Rates()
+
+
 class StepCosts:
     """Estimates in dollars for the parts of a run, from the usage of each of its calls."""
 
@@ -115,7 +116,7 @@ class StepCosts:
         extra = 0.0
         for index in reversed(range(len(rates))):
             self._first_extra[index] = extra if run.times_sent[index] else 0
-            if run.trace.messages[index].copied or rates[index] != _Rates():
+            if run.trace.messages[index].copied or rates[index] != _NO_CALL:
                 extra = rates[index].new - rates[index].old
 
     @classmethod
@@ -127,7 +128,7 @@ class StepCosts:
             return None
         mean = spend.dollars / (run.trace.total_tokens or run.estimated_tokens or 1)
         flat = _Rates(mean, mean, mean, mean)
-        return cls(run, [flat if m.role == "assistant" else _Rates() for m in run.trace.messages])
+        return cls(run, [flat if m.role == "assistant" else _NO_CALL for m in run.trace.messages])
 
     def sending(self, index: int) -> float:
         """What one token of a message cost, over all the requests that held it."""
@@ -160,12 +161,13 @@ def _rates_by_call(trace: Trace, prices: Mapping[str, Price]) -> list[_Rates] | 
     for message in trace.messages:
         usage = message.usage
         if not (usage and usage.input_tokens):
-            rates.append(_Rates())
+            rates.append(_NO_CALL)
             continue
         costs = _costs(message, prices)
-        if not all(cost for _, cost in costs):
+        known = [cost for _, cost in costs if cost]
+        if len(known) < len(costs):
             return None
-        cost = total_cost([cost for _, cost in costs if cost])
+        cost = total_cost(known) if known[1:] else known[0]
         missed = usage.fresh_input + usage.cache_write
         full = (cost.fresh_input + cost.cache_write) / missed if missed else 0
         read = prices[costs[0][0]].cache_read / 1e6

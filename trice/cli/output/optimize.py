@@ -32,6 +32,7 @@ def print_optimization(result: Optimization, original: Path) -> None:
         click.echo(plain(f"Discarded {reason}."))
     if result.suite:
         click.echo("\nRead them before you run them. None is known to save anything yet.")
-        click.echo(plain(f"Next: trice suite {shown_path(Path(result.suite))}"))
+        click.echo("A rehearsal is free, and shows whether the file reaches the model.")
+        click.echo(plain(f"Next: trice suite {shown_path(Path(result.suite))} --rehearse"))
     else:
         click.echo("Nothing was written. Try again, or try a more capable --model.")
