@@ -63,7 +63,7 @@ _JSON_FORMATS = {
     "mini-swe-agent": Format(swe_agents.is_mini, _one_each(swe_agents.read_mini)),
     "openhands": Format(openhands.recognises, openhands.read),
     "swe-agent": Format(swe_agents.is_swe_agent, _one_each(swe_agents.read_swe_agent)),
-    "claude-code": Format(transcripts.is_claude_code, transcripts.read_claude_code),
+    "claude-code": Format(transcripts.recognises_claude_code, transcripts.read_claude_code),
     "cursor": Format(transcripts.is_cursor, transcripts.read_cursor),
     "langsmith": Format(langsmith.recognises, langsmith.read),
     "langfuse": Format(langfuse.recognises, langfuse.read),

@@ -17,6 +17,11 @@ def is_claude_code(record: Record) -> bool:
     return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
 
 
+def recognises_claude_code(record: Record) -> bool:
+    """A resumed log may begin with hundreds of snapshots."""
+    return is_claude_code(record) or record.get("type") == "file-history-snapshot"
+
+
 def is_cursor(record: Record) -> bool:
     return "role" in record and isinstance(record.get("message"), dict)
 

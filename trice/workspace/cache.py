@@ -11,7 +11,7 @@ from pathlib import Path
 from trice.errors import InputError
 from trice.workspace.directory import remove
 
-KINDS = ("git", "snapshots", "folders", "environments", "index")
+KINDS = ("git", "snapshots", "folders", "environments", "index", "cost")
 """The cache's own folders. Nothing else in its directory is ever touched."""
 
 

@@ -1,0 +1,123 @@
+"""`trice cost`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from trice.cli.root import PATH, command, json_option, plain
+from trice.errors import InputError
+
+_DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+_TABLES = ("day", "project", "model", "session", "agent", "cause", "ceiling")
+_FAULTS_SHOWN = 2
+
+
+@command("cost", "Agents, context and traces", "trice cost --since 2026-03-01 --html cost.html")
+@click.argument("paths", metavar="[PATH]...", type=PATH, nargs=-1)
+@click.option("--by", type=click.Choice(_TABLES), help="Print this whole table.")
+@click.option("--since", type=_DAY, metavar="DAY", help="The first day to count, as 2026-03-01.")
+@click.option("--until", type=_DAY, metavar="DAY", help="The last day to count.")
+@click.option("--prices", type=PATH, metavar="FILE", help="JSON prices by model, as in a suite.")
+@click.option("--html", type=PATH, metavar="FILE", help="Write a page with charts.")
+@click.option("--totals", is_flag=True, help="Only what was spent, with no causes or ceilings.")
+@click.option("--sample", type=click.IntRange(0), metavar="N", help="Logs to replay [32].")
+@json_option
+def cost(
+    paths: tuple[Path, ...],
+    by: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    prices: Path | None,
+    html: Path | None,
+    totals: bool,
+    sample: int | None,
+    as_json: bool,
+) -> None:
+    """Show where the money went, and what might save it.
+
+    With no PATH it reads the logs of Claude Code, Codex, Gemini CLI and opencode in their usual
+    folders, and the ledger of `trice proxy`. It works offline, and changes nothing there.
+    """
+    import msgspec
+
+    from trice.cost import words
+    from trice.cost.gathering import SAMPLE, report_for
+
+    if totals and by in ("cause", "ceiling"):
+        raise InputError(f"--totals leaves out what --by {by} shows; give only one of them")
+    if since and until and since > until:
+        raise InputError("--since is later than --until")
+    files = _files(paths)
+    if html:
+        from trice.evidence.overwriting import guard
+
+        guard(html, [*files, prices])
+    own_prices = None
+    if prices:
+        from trice.audit.files import read_prices
+        from trice.cost.prices import own_tariffs
+
+        own_prices = own_tariffs(read_prices(prices))
+    is_brief = by not in (None, "ceiling") and not (html or as_json)
+    report = report_for(
+        files,
+        own_prices=own_prices,
+        since=since.date().isoformat() if since else None,
+        until=until.date().isoformat() if until else None,
+        explain=not totals,
+        sample=0 if is_brief else SAMPLE if sample is None else sample,
+        progress=_show_progress,
+    )
+    _show_progress("")
+    if not (report.totals.tokens or since or until):
+        why = f" ({report.skipped[0]})" if report.skipped else ""
+        raise InputError(
+            f"no call with token counts is in the {words.counted(len(files), 'file')} read{why}"
+        )
+    if html:
+        from trice.cost.page import page_of
+
+        html.parent.mkdir(parents=True, exist_ok=True)
+        html.write_bytes(page_of(report))
+    if as_json:
+        click.echo(msgspec.json.encode(report))
+        return
+    lines = (
+        [words.headline(report), *words.caveats(report), "", *words.breakdown(report, by)]
+        if by
+        else words.summary(report)
+    )
+    for number, line in enumerate(lines):
+        click.secho(plain(line), bold=not number or line.startswith("  trice try") or None)
+    click.echo()
+    for fault in report.skipped[:_FAULTS_SHOWN]:
+        click.echo(f"Skipped in {plain(fault)}")
+    if more := len(report.skipped[_FAULTS_SHOWN:]):
+        click.echo(f"--json and --html list {more:,} more.")
+    if html:
+        click.echo(f"The page is {plain(str(html))}")
+    elif not by:
+        click.echo("More: --html FILE, or --by day, project, model, session, cause or ceiling.")
+
+
+def _files(paths: tuple[Path, ...]) -> list[Path]:
+    from trice.cost.sources import usual_files, usual_places
+    from trice.traces import trace_files
+
+    for path in paths:
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path}: no such file or folder")
+    if files := trace_files(paths) if paths else usual_files():
+        return files
+    places = ", ".join(map(str, usual_places()))
+    raise InputError(
+        f"no agent's logs were found; name their folder, as in `trice cost logs/`. "
+        f"These places were tried: {places}"
+    )
+
+
+def _show_progress(step: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{step}", nl=False, err=True)

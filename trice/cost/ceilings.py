@@ -1,0 +1,160 @@
+"""The changes that might save most, each with the most that it could have saved.
+
+Every ceiling takes the agent to do just what it did. Only `trice try` can show whether it would.
+"""
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from trice.context.tokens import BYTES_PER_TOKEN
+from trice.cost import compaction, replays
+from trice.cost.calls import NOTES, TOOL
+from trice.cost.prices import cheaper_than
+from trice.cost.rows import Row
+
+BUDGET = 20
+"""US dollars, in the commands that are suggested."""
+_MOST_TOOLS = 8
+_NEEDED_TOOLS = {TOOL + name for name in ("Bash", "Read", "Edit", "Write", "ToolSearch")}
+"""A few short sessions may not call these, but the agent can't work without them."""
+_SMALLEST_SHARE = 0.005
+"""Of the agent's bill. No test could show a smaller change."""
+_NOTES_FILES = {
+    "claude-code": "CLAUDE.md",
+    "codex": "AGENTS.md",
+    "gemini-cli": "GEMINI.md",
+    "opencode": "AGENTS.md",
+}
+_REPLAYED = {
+    replays.HISTORY: ("history", "Shorten old tool results", "history=compact"),
+    replays.HOUR_CACHE: (
+        "cache_lifetime",
+        "Keep the cache for an hour",
+        "env.ENABLE_PROMPT_CACHING_1H=1",
+    ),
+    replays.SHORT_CACHE: (
+        "cache_lifetime",
+        "Keep the cache for five minutes",
+        "env.FORCE_PROMPT_CACHING_5M=1",
+    ),
+}
+
+
+class Ceiling(Struct):
+    kind: str
+    label: str
+    agent: str
+    cost: float
+    """The most that it could have taken off the recorded bill."""
+    monthly: float | None
+    """The same for 30 days. None if the logs have no dates."""
+    basis: str
+    variant: str
+    command: str
+
+
+class Sample(NamedTuple):
+    """What the replay of some of an agent's logs says of all of them."""
+
+    dollars: dict[str, float]
+    """By change."""
+    replayed: int
+    logs: int
+
+
+class _Idea(NamedTuple):
+    kind: str
+    label: str
+    variant: str
+    cost: float
+    basis: str = "recorded calls, priced again"
+
+
+def ceilings_of(
+    rows: Sequence[Row],
+    unused: Mapping[str, Mapping[str, float]],
+    samples: Mapping[str, Sample],
+    months: float | None,
+) -> list[Ceiling]:
+    """Largest first. `unused` and `samples` are by agent."""
+    found = []
+    for agent in sorted({row.agent for row in rows}):
+        own = [row for row in rows if row.agent == agent]
+        least = _SMALLEST_SHARE * sum(sum(row.dollars) for row in own)
+        ideas = [*_models(own), *_notes(agent, own), *_tools(unused.get(agent, {}))]
+        ideas += _replayed(samples[agent]) if agent in samples else ()
+        ideas += [_compaction(own)] if agent == "claude-code" else ()
+        for kind, label, variant, cost, basis in ideas:
+            if cost > least:
+                monthly = cost / months if months else None
+                command = _try_command(agent, variant)
+                found.append(Ceiling(kind, label, agent, cost, monthly, basis, variant, command))
+    return sorted(found, key=lambda ceiling: -ceiling.cost)
+
+
+def _try_command(agent: str, variant: str) -> str:
+    """An agent that TRICE has no profile for is left for the user to name."""
+    words = ["trice", "try", *(("--agent", agent) if agent in _NOTES_FILES else ())]
+    return shlex.join([*words, "--budget", str(BUDGET), "--variant", variant])
+
+
+def _models(rows: Sequence[Row]) -> Iterator[_Idea]:
+    dollars = defaultdict[str, float](float)
+    for row in rows:
+        if row.with_cheaper_model and (model := cheaper_than(row.model)):
+            dollars[model] += row.with_cheaper_model
+    for model, cost in largest_first(dollars)[:1]:
+        yield _Idea("model", f"Use {model}", f"model={model}", cost)
+
+
+def _notes(agent: str, rows: Sequence[Row]) -> Iterator[_Idea]:
+    """A log that does not show the notes file is taken to have had the one that is there today."""
+    dollars: dict[str, float] = {}
+    rates: dict[str, float] = {}
+    for row in rows:
+        rates[row.project] = rates.get(row.project, 0) + row.prefix_rate
+        for name, cost in row.fixed.items():
+            if name.startswith(NOTES) and not name.startswith(NOTES + os.pardir):
+                dollars[name.removeprefix(NOTES)] = dollars.get(name.removeprefix(NOTES), 0) + cost
+    if usual := _NOTES_FILES.get(agent):
+        for project, rate in rates.items():
+            if os.path.isabs(project) and os.path.isfile(path := os.path.join(project, usual)):
+                tokens = os.path.getsize(path) / BYTES_PER_TOKEN
+                dollars[usual] = dollars.get(usual, 0) + rate * tokens
+    for name, cost in dollars.items():
+        yield _Idea("notes", f"Shorten {name}", f"remove={name}", cost)
+
+
+def _tools(unused: Mapping[str, float]) -> Iterator[_Idea]:
+    spare = [(name, cost) for name, cost in largest_first(unused) if name not in _NEEDED_TOOLS]
+    if dearest := spare[:_MOST_TOOLS]:
+        names = ",".join(name.removeprefix(TOOL) for name, _ in dearest)
+        cost = sum(cost for _, cost in dearest)
+        yield _Idea(
+            "tools", "Leave out tools that were never called", f"without-tools={names}", cost
+        )
+
+
+def _compaction(rows: Sequence[Row]) -> _Idea:
+    return _Idea(
+        "compaction",
+        f"Compact at about {round(compaction.LIMIT, -4):,} tokens",
+        f"env.CLAUDE_CODE_AUTO_COMPACT_WINDOW={compaction.WINDOW}",
+        sum(row.with_earlier_compaction for row in rows),
+    )
+
+
+def _replayed(sample: Sample) -> Iterator[_Idea]:
+    basis = f"replay of {sample.replayed:,} of {sample.logs:,} logs"
+    for change, cost in sample.dollars.items():
+        caveat = "" if change == replays.HISTORY else "; a test has none of your idle gaps"
+        yield _Idea(*_REPLAYED[change], cost, basis + caveat)
+
+
+def largest_first(dollars: Mapping[str, float]) -> list[tuple[str, float]]:
+    return sorted(dollars.items(), key=lambda item: (-item[1], item[0]))

@@ -1,0 +1,117 @@
+"""Decide which log counts each call, when several hold it.
+
+- The session that began first counts it, in its longest log. An agent's log comes before a ledger,
+  since only the log can say why the call cost what it did.
+- The call has the largest output that any copy shows, since a reply is logged as it arrives.
+- A ledger's call is matched to a log's by the provider's id. Most agents don't log that id, so
+  there it is matched by its counts and time.
+- A total for a session is dropped if another log lists that session's calls.
+"""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from trice.cost.calls import UNKNOWN, Call, Log
+
+ELSEWHERE = -1
+"""In place of a call's output: another log counts this call."""
+
+_SAME_CALL_S = 15 * 60
+"""A ledger has the time of the request, and a log often that of the reply or of its tools' end."""
+_LOGS_PROVIDER_IDS = "claude-code"
+
+
+class Index(Struct, array_like=True):
+    """As much of a log as is needed to decide. The lists follow the order of `Log.calls`."""
+
+    keys: list[str]
+    outputs: list[int]
+    first: float
+    last: float
+    sessions: list[str]
+    totals: dict[int, str]
+    """For each call that is a total, its session."""
+    is_ledger: bool
+
+    @classmethod
+    def of(cls, log: Log) -> Index:
+        calls = [(call, thread.session) for thread in log.threads for call in thread.calls]
+        times = [call.time for call, _ in calls if call.time] or [0]
+        return cls(
+            [call.key for call, _ in calls],
+            [call.output for call, _ in calls],
+            min(times),
+            max(times),
+            sorted({thread.session for thread in log.threads}),
+            {at: session for at, (call, session) in enumerate(calls) if call.kind == "total"},
+            log.is_ledger,
+        )
+
+
+def counted_outputs(indexes: Sequence[Index], log_at: Callable[[int], Log]) -> list[list[int]]:
+    """For each log, the output to count for each of its calls, or `ELSEWHERE`."""
+    outputs = [list(index.outputs) for index in indexes]
+    owners: dict[str, tuple[list[int], int]] = {}
+    listed = {s for index in indexes if not index.totals for s in index.sessions} - {UNKNOWN}
+    for number in _in_order(indexes):
+        own = outputs[number]
+        for at, key in enumerate(indexes[number].keys):
+            if owner := owners.get(key):
+                _hand_over(own, at, *owner)
+            elif key:
+                owners[key] = own, at
+        for at, session in indexes[number].totals.items():
+            if session in listed:
+                own[at] = ELSEWHERE
+    _match_ledgers(indexes, log_at, outputs)
+    return outputs
+
+
+def _in_order(indexes: Sequence[Index]) -> list[int]:
+    ends: dict[tuple[str, ...], float] = {}
+    for index in indexes:
+        ends[tuple(index.sessions)] = max(ends.get(tuple(index.sessions), 0), index.last)
+    ranks = [
+        (each.is_ledger, bool(each.totals), each.first, ends[tuple(each.sessions)], -len(each.keys))
+        for each in indexes
+    ]
+    return sorted(range(len(indexes)), key=ranks.__getitem__)
+
+
+def _hand_over(copy: list[int], at: int, owner: list[int], there: int) -> None:
+    if owner[there] != ELSEWHERE and copy[at] > owner[there]:
+        owner[there] = copy[at]
+    copy[at] = ELSEWHERE
+
+
+def _match_ledgers(
+    indexes: Sequence[Index], log_at: Callable[[int], Log], outputs: list[list[int]]
+) -> None:
+    ledgers = [number for number, index in enumerate(indexes) if index.is_ledger]
+    waiting: dict[tuple[int, int], list[tuple[Call, list[int], int]]] = {}
+    for number in ledgers:
+        for at, call in enumerate(log_at(number).calls()):
+            if outputs[number][at] != ELSEWHERE:
+                counts = call.input_tokens, call.cache_read
+                waiting.setdefault(counts, []).append((call, outputs[number], at))
+    if not waiting:
+        return
+    start = min(call.time for alike in waiting.values() for call, *_ in alike) - _SAME_CALL_S
+    matched = {key for number in ledgers for key in indexes[number].keys if key}
+    for number, index in enumerate(indexes):
+        if index.is_ledger or index.last < start:
+            continue
+        calls = ((call, thread.agent) for thread in log_at(number).threads for call in thread.calls)
+        for there, (call, agent) in enumerate(calls):
+            alike = waiting.get((call.input_tokens, call.cache_read))
+            if not alike or outputs[number][there] == ELSEWHERE or call.key in matched:
+                continue
+            gaps = [
+                (abs(other.time - call.time), place)
+                for place, (other, *_) in enumerate(alike)
+                if not (other.key and agent == _LOGS_PROVIDER_IDS)
+            ]
+            if gaps and min(gaps)[0] <= _SAME_CALL_S:
+                _, copy, at = alike.pop(min(gaps)[1])
+                _hand_over(copy, at, outputs[number], there)

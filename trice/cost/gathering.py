@@ -1,0 +1,199 @@
+"""Make the report for some files. Only what changed since the last run is worked out again."""
+
+import importlib
+import math
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trice.cost.calls import UNKNOWN
+from trice.cost.ceilings import Sample
+from trice.cost.counting import ELSEWHERE, counted_outputs
+from trice.cost.prices import Tariffs, with_cheaper
+from trice.cost.replays import replayed_shares, sampled
+from trice.cost.report import Report, report_of_rows
+from trice.cost.rows import Row, rows_of
+from trice.cost.sources import read_log
+from trice.cost.store import Entry, Store, digest_of, stamp_of
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+SAMPLE = 32
+"""How many logs are replayed by default."""
+_FEWEST_SHARED = 16
+"""Fewer logs are counted sooner than other processes can be started."""
+_MOST_WORKERS = 4
+
+
+def report_for(
+    files: Sequence[Path],
+    *,
+    own_prices: Tariffs | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    explain: bool = True,
+    sample: int = SAMPLE,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Report:
+    """`since` and `until` are days, both included. Without `explain` there are only the totals."""
+
+    def is_wanted(row: Row) -> bool:
+        if row.day == UNKNOWN:
+            return not (since or until)
+        return (since or row.day) <= row.day <= (until or row.day)
+
+    with ExitStack() as stack:
+        run = _Run(files, _Workers(stack, progress))
+        stack.callback(run.save)
+        run.read()
+        run.add_up(own_prices or {}, explain)
+        rows = [list(filter(is_wanted, entry.rows or ())) for entry in run.entries]
+        samples = run.replay(rows, sample) if explain and sample else {}
+    flat = [row for own in rows for row in own]
+    if not explain:
+        for row in flat:
+            row.causes, row.fixed = {}, {}  # An earlier run may have left them in the cache.
+    called = {name for entry in run.entries for name in entry.called}
+    pairs = zip(run.files, run.entries, strict=True)
+    skipped = [f"{_printable(path)}: {fault}" for path, entry in pairs for fault in entry.faults]
+    return report_of_rows(flat, called, samples, skipped)
+
+
+class _Run:
+    def __init__(self, files: Sequence[Path], workers: _Workers) -> None:
+        self.files = list({os.path.abspath(file): file for file in files}.values())
+        self.entries: list[Entry] = []
+        self._store, self._workers = Store(), workers
+        self._changed: set[int] = set()
+        self._outputs: list[list[int]] = []
+        self._tariffs: list[Tariffs] = []
+
+    def read(self) -> None:
+        stamps = list(map(stamp_of, self.files))
+        found = dict(enumerate(map(self._store.entry, self.files, stamps, strict=True)))
+        stale = [number for number, entry in found.items() if not entry]
+        jobs = [(self.files[number], stamps[number]) for number in stale]
+        entries = self._workers.map("Reading", _entry, jobs)
+        if len(stale) == len(stamps) >= _FEWEST_SHARED:
+            importlib.import_module("genai_prices.data")  # It loads while the workers read.
+        found.update(zip(stale, entries, strict=True))
+        self.entries = [entry for entry in found.values() if entry]
+        self._changed.update(stale)
+
+    def add_up(self, own_prices: Tariffs, explain: bool) -> None:
+        entries = self.entries
+        self._outputs = counted_outputs([e.index for e in entries], lambda at: entries[at].log())
+        needed = {models: with_cheaper(models) for models in {tuple(e.models) for e in entries}}
+        tariffs = self._store.tariffs(sorted(set().union(*needed.values()))) | own_prices
+        stale = []
+        for number, entry in enumerate(entries):
+            self._tariffs.append({model: tariffs[model] for model in needed[tuple(entry.models)]})
+            basis = digest_of(self._outputs[number], self._tariffs[-1], time.tzname, time.timezone)
+            if basis != entry.basis:
+                entry.basis, entry.rows, entry.shares = basis, None, None
+            if entry.rows is None or (explain and not entry.is_explained):
+                stale.append(number)
+        jobs = [(entries[n], self._outputs[n], self._tariffs[n], explain) for n in stale]
+        for number, rows in zip(stale, self._workers.map("Pricing", _rows, jobs), strict=True):
+            entries[number].rows, entries[number].is_explained = rows, explain
+            self._changed.add(number)
+
+    def replay(self, rows: Sequence[Sequence[Row]], size: int) -> dict[str, Sample]:
+        """Each agent has a share of the sample by its input bill. A ledger has no text."""
+        bills: dict[str, dict[int, float]] = defaultdict(dict)
+        for number, own in enumerate(rows):
+            bill = sum(sum(row.dollars[:3]) for row in own)
+            if bill and not self.entries[number].index.is_ledger:
+                bills[own[0].agent][number] = bill
+        whole = sum(sum(own.values()) for own in bills.values())
+        names = [digest_of(entry.index.sessions, entry.index.keys[:1]) for entry in self.entries]
+        drawn = {
+            agent: sampled(own, names, math.ceil(size * (sum(own.values()) / whole)))
+            for agent, own in bills.items()
+        }
+        stale = [n for own in drawn.values() for n in own if self.entries[n].shares is None]
+        jobs = [(self.files[n], self._counted_keys(n), self._tariffs[n]) for n in stale]
+        shares = self._workers.map("Replaying", replayed_shares, jobs, fewest=4)
+        for number, found in zip(stale, shares, strict=True):
+            self.entries[number].shares = found
+            self._changed.add(number)
+        return {agent: self._sample(drawn[agent], bills[agent]) for agent in bills}
+
+    def save(self) -> None:
+        for number in self._changed:
+            self._store.keep(self.files[number], self.entries[number])
+
+    def _counted_keys(self, number: int) -> set[str]:
+        pairs = zip(self.entries[number].index.keys, self._outputs[number], strict=True)
+        return {key for key, output in pairs if output != ELSEWHERE}
+
+    def _sample(self, drawn: dict[int, float], bills: dict[int, float]) -> Sample:
+        replayed = {n: shares for n in drawn if (shares := self.entries[n].shares)}
+        scale = sum(bills.values()) / (sum(drawn[n] for n in replayed) or 1)
+        dollars = defaultdict[str, float](float)
+        for number, shares in replayed.items():
+            for change, share in shares.items():
+                dollars[change] += share * drawn[number] * scale
+        return Sample(dollars, len(replayed), len(bills))
+
+
+class _Workers:
+    """Other processes, started when there is first enough work for them."""
+
+    def __init__(self, stack: ExitStack, progress: Callable[[str], None]) -> None:
+        self._stack, self._progress = stack, progress
+        self._pool: Executor | None = None
+
+    def map[T](
+        self,
+        doing: str,
+        work: Callable[..., T],
+        jobs: Sequence[tuple[Any, ...]],
+        fewest: int = _FEWEST_SHARED,
+    ) -> Iterator[T]:
+        """The work begins at once, and its results come in order."""
+        cores = min(os.process_cpu_count() or 1, _MOST_WORKERS)
+        if len(jobs) < fewest or cores == 1:
+            return self._shown(doing, (work(*job) for job in jobs), len(jobs))
+        self._pool = self._pool or self._start(cores)
+        chunk = max(len(jobs) // (16 * cores), 1)
+        results = self._pool.map(work, *zip(*jobs, strict=True), chunksize=chunk)
+        return self._shown(doing, results, len(jobs))
+
+    def _shown[T](self, doing: str, results: Iterator[T], count: int) -> Iterator[T]:
+        for done, result in enumerate(results, 1):
+            self._progress(f"{doing} logs: {done:,} of {count:,}")
+            yield result
+
+    def _start(self, cores: int) -> Executor:
+        import multiprocessing
+        import signal
+        from concurrent.futures import ProcessPoolExecutor
+
+        # A fork need not import everything again, but is safe only here.
+        can_fork = sys.platform == "linux" and threading.active_count() == 1
+        context = multiprocessing.get_context("fork" if can_fork else None)
+        pool = ProcessPoolExecutor(cores, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+        self._stack.callback(pool.shutdown, cancel_futures=True)
+        return pool
+
+
+def _entry(path: Path, stamp: str) -> Entry:
+    return Entry.of(read_log(path), stamp)
+
+
+def _rows(entry: Entry, outputs: list[int], tariffs: Tariffs, explain: bool) -> list[Row]:
+    if all(output == ELSEWHERE for output in outputs):
+        return []
+    return rows_of(entry.log(), outputs, tariffs, explain)
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")

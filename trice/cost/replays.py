@@ -1,0 +1,70 @@
+"""Replay logs to learn what a history policy or another cache lifetime would have changed.
+
+Replay needs a log's text, and takes far longer than counting it. So only a sample is replayed, in
+which a log's chance grows with its bill (priority sampling: Duffield, Lund and Thorup, 2007). The
+draw comes from the name of its session, so the same logs give the same sample.
+"""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from trice.cost.prices import Tariffs
+
+HISTORY = "history"
+HOUR_CACHE = "hour_cache"
+SHORT_CACHE = "short_cache"
+
+_MOST_MESSAGES = 10_000
+"""No further session of one file is replayed after so many. A database may hold thousands."""
+
+
+def sampled(bills: Mapping[int, float], names: Sequence[str], size: int) -> dict[int, float]:
+    """For each log that is drawn, the dollars that it stands for."""
+
+    def priority(number: int) -> float:
+        return bills[number] * 2**32 / (zlib.crc32(names[number].encode(errors="replace")) + 1)
+
+    ranked = sorted(bills, key=priority, reverse=True)
+    threshold = priority(ranked[size]) if ranked[size:] else 0
+    return {number: max(bills[number], threshold) for number in ranked[:size]}
+
+
+def replayed_shares(path: Path, counted: set[str], tariffs: Tariffs) -> dict[str, float]:
+    """By what share each change lowers the input bill of the calls whose keys are `counted`.
+
+    It is empty for a log that can't be replayed.
+    """
+    from trice.context.cache import HOUR_S, MINUTE_S
+    from trice.context.history import DEFAULT_HISTORY, history_policy
+    from trice.context.history.billing import Assumptions
+    from trice.context.history.replay import Replay, replay
+    from trice.cost.from_traces import calls_of_reply
+    from trice.errors import InputError
+    from trice.formats.trace import Message
+    from trice.traces.reading import read_traces
+
+    def marked(message: Message) -> Message:
+        keys = [call.key for call in calls_of_reply(message)[:1] if call.key]
+        is_elsewhere = keys and keys[0] not in counted
+        return message.model_copy(update={"copied": True}) if is_elsewhere else message
+
+    try:
+        traces = read_traces(path, None, [])
+    except InputError:
+        return {}
+    prices = {model: tariff.as_price() for model, tariff in tariffs.items() if tariff}
+    lifetimes: dict[str, float | None] = {HISTORY: None}
+    if any(trace.agent == "claude-code" for trace in traces):
+        lifetimes |= {HOUR_CACHE: HOUR_S, SHORT_CACHE: 5 * MINUTE_S}
+    totals, messages = dict.fromkeys(lifetimes, Replay()), 0
+    for trace in reversed(traces):
+        own, *asides = (tuple(map(marked, part)) for part in (trace.messages, *trace.asides))
+        trace = trace.model_copy(update={"messages": own, "asides": tuple(asides)})
+        for change, lifetime in lifetimes.items():
+            policy = history_policy(DEFAULT_HISTORY) if change == HISTORY else None
+            assumed = Assumptions(price_of=prices.get, lifetime_s=lifetime)
+            totals[change] += replay(trace, policy, assumptions=assumed, recall=False)
+        if (messages := messages + len(own)) > _MOST_MESSAGES:
+            break
+    return {name: t.bill_saving for name, t in totals.items() if t.bill_saving is not None}

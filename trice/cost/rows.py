@@ -1,0 +1,142 @@
+"""Add up the calls that one log counts, by day, session and model."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from trice.context.tokens import BYTES_PER_TOKEN
+from trice.cost import causes
+from trice.cost.calls import NOTES, UNKNOWN, Call, Dollars, Log, Thread
+from trice.cost.compaction import EarlierCompaction
+from trice.cost.counting import ELSEWHERE
+from trice.cost.prices import Tariff, Tariffs, cheaper_than
+
+_MOST_CHARACTERS = 8
+"""For a token. A reply with more was logged before its count of output was complete."""
+
+
+class Row(Struct, array_like=True):
+    day: str
+    agent: str
+    project: str
+    session: str
+    model: str
+    calls: int = 0
+    tokens: list[int] = field(default_factory=lambda: [0] * 4)
+    dollars: list[float] = field(default_factory=lambda: [0.0] * 4)
+    """Both in the order of `KINDS`."""
+    unpriced_tokens: int = 0
+    unfinished_replies: int = 0
+    unlogged_output: float = 0
+    """An estimate of the dollars that those replies' counts leave out."""
+    causes: dict[str, float] = {}
+    fixed: dict[str, float] = {}
+    """What each tool definition and notes file cost, as part of the prefix."""
+    prefix_rate: float = 0
+    """What one more token of prefix would have cost, where the log shows no notes file."""
+    with_cheaper_model: float = 0
+    with_earlier_compaction: float = 0
+    """By how many dollars each would have lowered the bill."""
+
+
+def rows_of(log: Log, outputs: Sequence[int], tariffs: Tariffs, explain: bool) -> list[Row]:
+    """`outputs` are from `counted_outputs`. Without `explain`, rows hold only the totals."""
+    rows: dict[tuple[str, ...], Row] = {}
+    remaining = iter(outputs)
+    for thread in log.threads:
+        explainer = _Explainer(thread, tariffs) if explain else None
+        for logged, output in zip(thread.calls, remaining, strict=False):
+            call = replace(logged, output=output) if output > logged.output else logged
+            tariff = tariffs.get(call.model)
+            if explainer:
+                explainer.advance(call)
+            if output == ELSEWHERE:
+                continue
+            names = _day(call.time // 900), thread.agent, thread.project, thread.session, call.model
+            row = rows.get(names) or rows.setdefault(names, Row(*names))
+            cost = _cost(call, tariff, log.is_ledger)
+            _add(row, call, cost, tariff)
+            if explainer and cost:
+                explainer.explain(row, call, cost)
+    return list(rows.values())
+
+
+def _cost(call: Call, tariff: Tariff | None, is_ledger: bool) -> Dollars | None:
+    """The proxy knew the upstream, so only the user's own price overrules what it found."""
+    if is_ledger and not (tariff and tariff.is_own):
+        return call.billed
+    return tariff.cost(call) if tariff else None
+
+
+def _add(row: Row, call: Call, cost: Dollars | None, tariff: Tariff | None) -> None:
+    row.calls += call.kind == "turn"
+    for at, count in enumerate((call.fresh_input, call.cache_read, call.cache_write, call.output)):
+        row.tokens[at] += count
+        row.dollars[at] += cost[at] if cost else 0
+    if not cost:
+        row.unpriced_tokens += call.input_tokens + call.output
+    elif tariff and call.said > _MOST_CHARACTERS * call.output:
+        row.unfinished_replies += 1
+        row.unlogged_output += (call.said / BYTES_PER_TOKEN - call.output) * tariff.output / 1e6
+
+
+class _Explainer:
+    def __init__(self, thread: Thread, tariffs: Tariffs) -> None:
+        self._thread, self._tariffs = thread, tariffs
+        self._context = causes.Context(thread, _lifetime)
+        self._compaction = EarlierCompaction()
+        self._shows_notes = any(name.startswith(NOTES) for name in thread.fixed)
+
+    def advance(self, call: Call) -> None:
+        if call.kind == "turn" and not self._thread.is_subagent:
+            self._context.advance(call)
+            self._compaction.advance(call, self._context.prefix)
+
+    def explain(self, row: Row, call: Call, cost: Dollars) -> None:
+        if self._thread.is_subagent or call.kind != "turn":
+            cause = causes.UNLISTED if call.kind == "total" else causes.SIDE_CALLS
+            _add_to(
+                row.causes, {causes.SUBAGENTS if self._thread.is_subagent else cause: sum(cost)}
+            )
+            return
+        tariff = self._tariffs.get(call.model)
+        charged = self._context.charge(call, cost, tariff)
+        _add_to(row.causes, charged)
+        if prefix := self._context.prefix:
+            rate = charged[causes.PREFIX] / prefix
+            row.prefix_rate += 0 if self._shows_notes else rate
+            _add_to(row.fixed, {name: rate * tokens for name, tokens in self._fixed(prefix)})
+        if tariff:
+            row.with_earlier_compaction += self._compaction.saving(call, tariff)
+        cheaper = self._tariffs.get(_cheaper_than(call.model) or "")
+        if cheaper and (other := cheaper.cost(call)):
+            row.with_cheaper_model += sum(cost) - sum(other)
+
+    def _fixed(self, prefix: float) -> Iterator[tuple[str, float]]:
+        sizes = self._thread.fixed
+        per_token = max(BYTES_PER_TOKEN, sum(sizes.values()) / prefix)
+        return ((name, size / per_token) for name, size in sizes.items())
+
+
+def _add_to(totals: dict[str, float], more: Mapping[str, float]) -> None:
+    for name, dollars in more.items():
+        totals[name] = totals.get(name, 0) + dollars
+
+
+_cheaper_than = cache(cheaper_than)
+
+
+def _day(quarter_hour: float) -> str:
+    """In the local time zone."""
+    seconds = quarter_hour * 900
+    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if 0 < seconds < 1e11 else UNKNOWN
+
+
+@cache
+def _lifetime(model: str, is_hourly: bool) -> float:
+    from trice.context.cache import HOUR_S, cache_rules
+
+    return cache_rules(None, model, lifetime_s=HOUR_S if is_hourly else None).lifetime_s

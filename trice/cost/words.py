@@ -1,0 +1,140 @@
+"""The report in words, for the terminal and the hook. The page uses the same sentences."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from trice.cost.calls import KINDS, UNKNOWN
+from trice.cost.ceilings import Ceiling
+from trice.cost.report import Report, Spend
+
+KIND_LABELS = dict(
+    zip(KINDS, ("Fresh input", "Cache reads", "Cache writes", "Output"), strict=True)
+)
+UNTESTED = "These are ceilings, not savings: none is tested, and they overlap."
+
+_SHOWN = 3
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return UNKNOWN
+    return f"${dollars:,.2f}" if abs(dollars) >= 0.01 or not dollars else f"${dollars:.4f}"
+
+
+def about(dollars: float) -> str:
+    """An estimate, without the cents of a large one."""
+    return f"~${dollars:,.0f}" if dollars >= 10 else f"~{money(dollars)}"
+
+
+def cost_of(spend: Spend) -> str:
+    """With a plus where some of its tokens have no price."""
+    return money(spend.cost) + "+" * bool(spend.cost is not None and spend.unpriced_tokens)
+
+
+def ceiling_of(ceiling: Ceiling) -> str:
+    return about(ceiling.cost if ceiling.monthly is None else ceiling.monthly)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def headline(report: Report) -> str:
+    totals, first, last = report.totals, report.first_day, report.last_day
+    when = "" if not first else f" on {first}" if first == last else f" from {first} to {last}"
+    if totals.cost is None:
+        return f"Used {totals.tokens:,} tokens{when}. Their price is unknown."
+    return f"Spent {'at least ' * bool(totals.unpriced_tokens)}{money(totals.cost)}{when}."
+
+
+def sizes(report: Report) -> str:
+    totals = report.totals
+    sessions = counted(len(report.by_session), "session")
+    return (
+        f"{sessions}, {counted(totals.calls, 'call')} and {totals.tokens:,} tokens, at API prices."
+    )
+
+
+def ceilings_heading(report: Report) -> str:
+    is_monthly = any(ceiling.monthly for ceiling in report.ceilings)
+    return f"What might save most, in dollars {'a month' if is_monthly else 'of this bill'}"
+
+
+def caveats(report: Report) -> Iterator[str]:
+    if unpriced := [model.name for model in report.by_model if model.unpriced_tokens]:
+        more = f" and {len(unpriced) - _SHOWN} more" * (len(unpriced) > _SHOWN)
+        names = ", ".join(
+            "an unnamed model" if n in (UNKNOWN, "unnamed") else n for n in unpriced[:_SHOWN]
+        )
+        tokens = report.totals.unpriced_tokens
+        yield f"The price of {names}{more} is unknown ({tokens:,} tokens); give it with --prices."
+    if report.unlogged_output > 0.005 * (report.totals.cost or 0):
+        yield (
+            f"The logs undercount the output of {counted(report.unfinished_replies, 'call')}, "
+            f"so the true bill is {about(report.unlogged_output)} higher."
+        )
+
+
+def summary(report: Report) -> Iterator[str]:
+    """The first screen. A line that is not indented and ends in a colon is a heading."""
+    yield headline(report)
+    yield sizes(report)
+    if dollars := report.totals.dollars:
+        kinds = sorted(KINDS, key=lambda kind: -dollars[kind])
+        yield (
+            ", ".join(f"{KIND_LABELS[k].lower()} {money(dollars[k])}" for k in kinds).capitalize()
+            + "."
+        )
+    yield from caveats(report)
+    if report.causes:
+        yield ""
+        yield "The largest causes (~ marks an estimate):"
+        yield from _table(
+            [about(c.cost) if c.estimated else money(c.cost), f"{c.share:.0%}", c.label]
+            for c in report.causes[:_SHOWN]
+        )
+    if report.ceilings:
+        several = len({ceiling.agent for ceiling in report.ceilings}) > 1
+        yield ""
+        yield f"{ceilings_heading(report)}:"
+        yield from _table(
+            [ceiling_of(c), c.label + f" ({c.agent})" * several] for c in report.ceilings[:_SHOWN]
+        )
+        yield f"  {UNTESTED}"
+    if report.next_command:
+        yield ""
+        yield "Next, test the first of them in your repository:"
+        yield f"  {report.next_command}"
+
+
+def breakdown(report: Report, by: str) -> Iterator[str]:
+    """One whole table of the report."""
+    if by == "cause":
+        yield from _table(
+            ["~" * c.estimated + money(c.cost), f"{c.share:.1%}", c.label] for c in report.causes
+        )
+    elif by == "ceiling":
+        yield f"{ceilings_heading(report)}:"
+        for ceiling in report.ceilings:
+            yield f"  {ceiling_of(ceiling):>9}  {ceiling.label} ({ceiling.basis})"
+            yield f"{'':13}{ceiling.command}"
+        yield f"  {UNTESTED}"
+    else:
+        spends: list[Spend] = getattr(report, f"by_{by}")
+        rows = (
+            [
+                cost_of(s),
+                *(money(s.dollars[kind] if s.dollars else None) for kind in KINDS),
+                f"{s.tokens:,}",
+                s.name,
+            ]
+            for s in spends
+        )
+        yield from _table([["Cost", *KIND_LABELS.values(), "Tokens", by.capitalize()], *rows])
+
+
+def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Figures to the right, and then one column of words."""
+    listed = list(rows)
+    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
+    for *figures, words in listed:
+        yield "  ".join(["", *map(str.rjust, figures, widths[:-1], strict=True), words])
