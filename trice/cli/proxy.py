@@ -33,8 +33,16 @@ _NOT_THE_USERS = {"PYDANTIC_DISABLE_PLUGINS"} - os.environ.keys()
     metavar="POLICY",
     help="off, dedupe, compact, mask or module:function [off].",
 )
-@click.option("--prices", type=PATH, help="A JSON file of prices by model, or a suite.")
-@click.option("--ledger", type=PATH, help="The ledger's folder [where `trice cost` looks].")
+@click.option(
+    "--without-tools",
+    metavar="NAMES",
+    multiple=True,
+    help="Tools or MCP servers to leave out of each request, separated by commas.",
+)
+@click.option("--prices", type=PATH, metavar="FILE", help="JSON prices by model, as in a suite.")
+@click.option(
+    "--ledger", type=PATH, metavar="DIR", help="The ledger's folder [where `trice cost` looks]."
+)
 @click.option("--no-ledger", is_flag=True, help="Keep nothing once the proxy has stopped.")
 @click.option(
     "--port",
@@ -47,6 +55,7 @@ def proxy(
     agent: tuple[str, ...],
     upstream: str | None,
     history: str,
+    without_tools: tuple[str, ...],
     prices: Path | None,
     ledger: Path | None,
     no_ledger: bool,
@@ -61,11 +70,14 @@ def proxy(
     """
     import tempfile
 
+    from trice.audit.files import read_prices
     from trice.daily.proxy import ProxyOptions
+    from trice.formats.metering import Budget
     from trice.locations import ledger_dir
 
     if ledger and no_ledger:
         raise InputError("give --ledger or --no-ledger, not both")
+    budget = Budget(prices=read_prices(prices) if prices else {})
     with tempfile.TemporaryDirectory(prefix="trice-") as folder:
         scratch = Path(folder)
         options = ProxyOptions(
@@ -73,11 +85,12 @@ def proxy(
             host=host,
             port=(0 if agent else DEFAULT_PORT) if port is None else port,
             history=history,
+            without_tools=tuple(" ".join(without_tools).replace(",", " ").split()),
         )
         if agent:
-            code = _run_agent(agent, upstream, _budget(prices), options, scratch, as_json)
+            code = _run_agent(agent, upstream, budget, options, scratch, as_json)
         else:
-            code = _serve(upstream, _budget(prices), options, as_json)
+            code = _serve(upstream, budget, options, as_json)
     click.get_current_context().exit(code)
 
 
@@ -130,13 +143,3 @@ def _serve(upstream: str | None, budget: Budget, options: ProxyOptions, as_json:
         stop = signal.sigwait(stops)
     output.print_end(running.account, as_json)
     return 130 if stop == signal.SIGINT else 0
-
-
-def _budget(prices: Path | None) -> Budget:
-    from trice.formats.files import parse_json, read_text, validate
-    from trice.formats.metering import Budget
-
-    table = parse_json(read_text(prices), prices) if prices else {}
-    if isinstance(table, dict):
-        table = table.get("prices", table)
-    return validate(Budget, {"prices": table}, prices)

@@ -40,6 +40,7 @@ class Entries:
             parts=call.parts,
             failure=call.failure,
             policy=self.policy,
+            cost_without_policy=call.cost_without_policy,
             agent=self.agent,
             project=self.project,
             session=session,

@@ -13,6 +13,7 @@ from trice.daily.metrics import Metrics
 from trice.daily.providers import APIS, ROOT, own_address, upstream_in_environment, with_chatgpt
 from trice.daily.shared import SharedMeter
 from trice.errors import InputError
+from trice.formats.base import printable
 from trice.formats.ledger import LedgerWriter
 from trice.formats.metering import Call, Route
 from trice.meter.listener import LOOPBACK
@@ -29,8 +30,16 @@ class ProxyOptions:
     host: str = LOOPBACK
     port: int = 0
     history: str = "off"
+    without_tools: tuple[str, ...] = ()
     agent: str | None = None
     project: str | None = None
+
+    @property
+    def policy(self) -> str | None:
+        """What the proxy is set to change, such as `compact, without WebFetch`."""
+        parts = [self.history] * (self.history != "off")
+        parts += [f"without {' '.join(self.without_tools)}"] * bool(self.without_tools)
+        return printable(", ".join(parts)) or None
 
 
 @dataclass
@@ -51,9 +60,8 @@ class Proxy(SharedMeter):
         on_call: Callable[[Call, Reply, Account], None] = lambda *_: None,
     ) -> None:
         policies = {name: history_policy(options.history) for name in routes}
-        policy = None if options.history == "off" else options.history
         self.account, self._on_call = Account(), on_call
-        self._entries = Entries(options.agent, options.project, policy)
+        self._entries = Entries(options.agent, options.project, options.policy)
         self._ledger, self._metrics = LedgerWriter(options.ledger), Metrics()
         try:
             super().__init__(options.port, options.host, _token_for(options.host))
@@ -68,7 +76,8 @@ class Proxy(SharedMeter):
         }
         for name, route in routes.items():
             session = self.session(name, route, policies[name])
-            session.on_call = self._record
+            session.on_call, session.without_tools = self._record, options.without_tools
+            session.fails_open = True
             self.serve(session)
 
     def _record(self, call: Call, request: Request, reply: Reply) -> None:

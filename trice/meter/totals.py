@@ -12,13 +12,23 @@ class Totals(Model):
     usage: Usage = Usage()
     cost: Dollars | None = None
     """Of the calls that have a price."""
+    cost_without_policy: Dollars | None = None
+    """An estimate for the same calls, which may be below `cost`. None with no policy."""
+    sent_unchanged: Count = 0
+    """Calls that went as they came, since the policy failed or the provider refused its work."""
     request_bytes: Count = 0
     original_bytes: Count = 0
     """What `request_bytes` would have been with no history policy."""
 
     def plus(self, call: Call) -> Totals:
         usage = call.usage or Usage()
+        without = None
+        if call.cost_without_policy is not None or self.cost_without_policy is not None:
+            own = call.cost_without_policy or (call.cost.total if call.cost else 0)
+            without = round((self.cost_without_policy or self.cost or 0) + own, 12)
         return Totals(
+            cost_without_policy=without,
+            sent_unchanged=self.sent_unchanged + bool({"failed", "refused"} & {*call.rewriting}),
             calls=self.calls + 1,
             unknown_calls=self.unknown_calls + (call.usage is None),
             unpriced_calls=self.unpriced_calls + bool(usage.input_tokens and not call.cost),

@@ -1,7 +1,7 @@
 """What `trice proxy` prints: how to reach it, each call, and the totals."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import click
@@ -11,14 +11,20 @@ from trice.cli.root import plain
 from trice.daily.agents import Agent
 from trice.daily.providers import APIS, ROOT, base_url
 from trice.daily.proxy import Account, Proxy, ProxyOptions
+from trice.daily.words import against_no_policy
 from trice.formats.metering import Call, Route, Usage
 from trice.meter.replies import Reply
 from trice.meter.routes import PROVIDERS, apis_at, cloud_of, gateway_headers, key_variable, real_key
 from trice.meter.totals import Totals
 
+_UNCHANGED = {
+    "failed": ", sent unchanged since the policy failed",
+    "refused": ", sent unchanged since the provider refused the policy's work",
+}
+
 
 def print_agent_start(agent: str, url: str, options: ProxyOptions) -> None:
-    _say([f"trice: metering {agent}, history {options.history}. Its live page is at {url}/"])
+    _say([f"trice: metering {agent}, {_policy(options)}. Its live page is at {url}/"])
 
 
 def print_agent_end(agent: Agent, account: Account, as_json: bool) -> None:
@@ -34,9 +40,7 @@ def print_agent_end(agent: Agent, account: Account, as_json: bool) -> None:
 def print_start(routes: Mapping[str, Route], proxy: Proxy, options: ProxyOptions) -> None:
     shown = [route.local["upstream"] for name, route in routes.items() if name in (ROOT, *APIS)]
     first, *settings = _settings(routes, proxy.url, proxy.password)
-    opening = (
-        f"Metering {', '.join(dict.fromkeys(shown))} at {proxy.url}, history {options.history}."
-    )
+    opening = f"Metering {', '.join(dict.fromkeys(shown))} at {proxy.url}, {_policy(options)}."
     _say([f"{opening} {first}", *settings, f"The live page is at {proxy.url}/"])
 
 
@@ -78,10 +82,16 @@ def _settings(routes: Mapping[str, Route], url: str, password: str) -> list[str]
     return [*lines, *lent]
 
 
-def _troubles(account: Account) -> list[str]:
+def _policy(options: ProxyOptions) -> str:
+    return f"policy {options.policy}" if options.policy else "with no policy"
+
+
+def _troubles(account: Account) -> Iterator[str]:
+    if unchanged := account.totals.sent_unchanged:
+        why = "the policy failed or the provider refused its work"
+        yield f"{_calls(unchanged)} went unchanged, since {why}"
     if account.unwritten:
-        return [f"the ledger lacks {_calls(account.unwritten)} ({account.write_error})"]
-    return []
+        yield f"the ledger lacks {_calls(account.unwritten)} ({account.write_error})"
 
 
 def _call(call: Call, detail: str) -> str:
@@ -91,7 +101,8 @@ def _call(call: Call, detail: str) -> str:
     if call.kind == "unknown":
         return f"{name}: an unknown path, passed through"
     cost = f", ${call.cost.total:,.4f}" if call.cost else ""
-    return f"{name}: {_usage(call.usage) if call.usage else 'usage unknown'}{cost}"
+    note = next((_UNCHANGED[each] for each in call.rewriting if each in _UNCHANGED), "")
+    return f"{name}: {_usage(call.usage) if call.usage else 'usage unknown'}{cost}{note}"
 
 
 def _calls(count: int) -> str:
@@ -112,4 +123,6 @@ def _totals(totals: Totals) -> str:
         parts.append(f"{totals.unknown_calls} with unknown usage")
     if totals.original_bytes != totals.request_bytes:
         parts.append(f"{totals.request_bytes / totals.original_bytes - 1:+.0%} bytes sent")
+    if totals.cost is not None and totals.cost_without_policy:
+        return f"{', '.join(parts)}; {against_no_policy(totals.cost, totals.cost_without_policy)}"
     return ", ".join(parts)
