@@ -10,9 +10,9 @@ from tests.kit import BUGGY, FIX, FIXED, Lab, patch, write_files
 from trice.formats.files import load
 from trice.formats.suite import Suite
 from trice.runner.executors.transfer import pack, unpack
-from trice.runner.experiment import unchecked_spec
 from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
+from trice.runner.preparing import unchecked_spec
 from trice.sandbox import answers
 
 SPOILER = "SPOILER_4711"

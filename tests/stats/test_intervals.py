@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trice.stats.intervals import RESAMPLES, total_saving, typical_saving
+from trice.stats.intervals import RESAMPLES, t_quantile, total_saving, typical_saving
 from trice.stats.passes import pass_difference
-from trice.stats.student import t_quantile
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 30, 499, 5000])

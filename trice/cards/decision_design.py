@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from trice.cards.early_design import EarlyDesign, early_design, tasks_with_looks
 from trice.claims.settling import outlook_of, size_to_settle
 from trice.claims.setup import Setup
 from trice.claims.verdicts import where
 from trice.claims.wording import about_dollars, counting, more_or_less
 from trice.formats.decision import Size
+from trice.formats.plan import Plan
 from trice.formats.summary import Comparison, Summary
 from trice.stats.power import POWER
 
@@ -16,10 +18,14 @@ class DecisionDesign(NamedTuple):
     sizes: dict[str, Size]
     """By variant, for those that some size would settle."""
     facts: dict[str, str]
+    early: EarlyDesign | None = None
 
 
-def decision_design(summary: Summary, setup: Setup) -> DecisionDesign:
-    """Each size is that of a run with the same variants, and as many replicates."""
+def decision_design(summary: Summary, setup: Setup, protocol: Plan | None) -> DecisionDesign:
+    """Each size is that of a run with the same variants, and as many replicates.
+
+    A `protocol` that stops early is priced at its own size.
+    """
     sizes, facts = {}, {}
     for name in summary.ranking:
         found = summary.comparisons[name]
@@ -51,7 +57,14 @@ def decision_design(summary: Summary, setup: Setup) -> DecisionDesign:
     )
     if all(found.decision != "undecided" for found in summary.comparisons.values()):
         statement = f"The pilot has already decided. {summary.verdict} To repeat it: {statement}"
-    return DecisionDesign(statement, sizes, facts)
+    if protocol and protocol.stopping:
+        tasks, replicates = len(protocol.tasks), protocol.stopping.looks[-1] / len(protocol.tasks)
+    else:
+        outlook = outlook_of(found := summary.comparisons[name])
+        assert outlook
+        tasks, replicates = tasks_with_looks(outlook, setup, size), found.pairs / outlook.tasks
+    early = early_design(summary, setup, tasks, replicates)
+    return DecisionDesign(f"{statement} {early.in_words()}", sizes, facts, early)
 
 
 def _where(summary: Summary) -> str:

@@ -30,9 +30,10 @@ _LEVELS: tuple[ClaimLevel, ...] = ("pilot", "supported", "s_tier")
 def design(summary: Summary, setup: Setup, protocol: Plan | None) -> Content:
     """`setup` has the thresholds of the run that is being designed."""
     title, target, margin = f"Design: after {summary.name}", setup.target, setup.margin
-    decision = decision_design(summary, setup)
+    decision = decision_design(summary, setup, protocol)
     start = "From a rehearsal, which says nothing of a model: " * summary.rehearsal
     to_decide: JsonValue = {name: size.model_dump() for name, size in decision.sizes.items()}
+    early: JsonValue = decision.early._asdict() if decision.early else None
     unclaimed = "decision_ready" if decision.sizes else "not_ready"
     counted = sum(group.typical is not None for group in summary.by_cluster.values())
     checks = [_check("pilot_clusters", counted >= 2, f"{counted:,}", "at least 2")]
@@ -47,7 +48,7 @@ def design(summary: Summary, setup: Setup, protocol: Plan | None) -> Content:
             facts=facts({"Pilot": counting(summary.pairs, "pair"), **decision.facts}),
             checks=tuple(checks),
             sections=(Section(heading="Limits", notes=tuple(_limits_of_any(summary))),),
-            data={"decisions": to_decide},
+            data={"decisions": to_decide, "stop_early": early},
         )
 
     pilot = Pilot(summary, setup)
@@ -88,6 +89,7 @@ def design(summary: Summary, setup: Setup, protocol: Plan | None) -> Content:
         sections=(Section(heading="Limits", notes=tuple(_limits(summary, pilot, sizes))),),
         data={
             "decisions": to_decide,
+            "stop_early": early,
             "target_in_reach": bool(sizes["supported"]),
             "sizes": [
                 {**asdict(size), "cost": _cost(size, summary)}

@@ -40,6 +40,7 @@ def readiness(plan: Plan) -> Content:
     level, checks = ceiling(plan)
     trials, obstacle = plan.trial_count, _why_no_adoption(plan)
     decides = f"It can't adopt a variant: {obstacle}." if obstacle else "It could adopt a variant."
+    count = f"at most {trials:,}" if plan.stopping else f"{trials:,}"
     notes = (
         "This supposes that every task is valid, every trial passes and saves enough, and no pair "
         "disagrees. `trice suite check` checks the tasks; `trice design` allows for real noise.",
@@ -48,8 +49,7 @@ def readiness(plan: Plan) -> Content:
     return Content(
         title=f"Readiness: {plan.name}",
         level=f"{level}_ready",
-        statement=f"This suite will run {trials:,} trials, and could reach {level} at best. "
-        + decides,
+        statement=f"This suite will run {count} trials, and could reach {level} at best. {decides}",
         facts=outline(plan),
         checks=checks,
         sections=(Section(heading="Limits", notes=notes),),
@@ -72,7 +72,7 @@ def _why_no_adoption(plan: Plan) -> str | None:
         return "no agent runs, so there is no bill"
     low = _flawless_pass_low(plan, setup)
     if low is None or low < -plan.margin:
-        fewest = fewest_without_loss(plan.margin, setup.pass_tail)
+        fewest = fewest_without_loss(plan.margin, setup.method(setup.pass_tail).tail)
         return f"showing that the same pass rate held takes at least {fewest:,} {setup.scope}"
     if len(set(originals_of(plan).values())) < setup.fewest_tasks:
         return f"that takes at least {setup.fewest_tasks:,} tasks"
@@ -84,7 +84,9 @@ def _flawless_pass_low(plan: Plan, setup: Setup) -> float | None:
     sizes = Counter[str]()
     for task in plan.tasks:
         sizes[units[task.task_id]] += task.replicates
-    return pass_difference([(0, size) for size in sizes.values()], setup.pass_tail).low
+    return pass_difference(
+        [(0, size) for size in sizes.values()], setup.method(setup.pass_tail).tail
+    ).low
 
 
 def ceiling(plan: Plan) -> tuple[ClaimLevel, tuple[Check, ...]]:
@@ -127,6 +129,7 @@ def _ceiling(plan: Plan, variant: str) -> tuple[ClaimLevel, tuple[Check, ...]]:
 def outline(plan: Plan) -> tuple[Fact, ...]:
     clusters = len(set(clusters_of(plan.tasks).values()))
     fewest, most = (pick(task.replicates for task in plan.tasks) for pick in (min, max))
+    stop = plan.stopping
     return facts(
         {
             "Tasks": f"{len(plan.tasks):,} in {counting(clusters, 'repository')}",
@@ -139,5 +142,6 @@ def outline(plan: Plan) -> tuple[Fact, ...]:
             "Worth adopting": f"a saving of {plan.min_saving * 100:g}% or more",
             "Target": f"{plan.target_savings * 100:g}% of {common.METRICS[plan.metric]}",
             "Margin": f"{plan.margin * 100:g} points",
+            **({"Stops early": f"at any of {len(stop.looks)} looks"} if stop else {}),
         }
     )

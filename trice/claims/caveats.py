@@ -26,6 +26,10 @@ _FIXED: dict[Caveat, str] = {
     "as first runs, so the bill here is more than was spent.",
     "several_variants": "With several variants one may look good by chance, so adopting one takes "
     "more than its 95% intervals show.",
+    "stopped_early": "Each variant ran only until it was settled. The intervals allow for that; "
+    "the estimates tend to lie a little beyond the truth, on the side that stopped them.",
+    "injected_bugs": "Some tasks are bugs that were put into the code. No model has seen them, but "
+    "they are simpler than real work.",
     "repeated_tasks": "Some tasks have the same source, prompt and verifier. They count as "
     "replicates of one task.",
     "tuned": "The budget was tuned after results were seen.",
@@ -52,6 +56,8 @@ def caveats_of_plan(plan: Plan, overall: Overall) -> Iterator[Caveat]:
         "self_hosted": overall.self_hosted,
         "list_prices": any(r.provider == "self-hosted" and r.list_price for r in routes),
         "subscription": any(route.subscription for route in routes),
+        "stopped_early": plan.stopping and not overall.rehearsal,
+        "injected_bugs": any(task.source.bug for task in tasks),
         "repeated_tasks": len(set(originals_of(plan).values())) < len(plan.tasks),
         "tuned": plan.tuned,
         "extended": plan.extended,

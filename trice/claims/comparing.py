@@ -15,7 +15,7 @@ from trice.claims.figures import figures
 from trice.claims.pairs import Paired
 from trice.claims.setup import Setup
 from trice.claims.verdicts import Verdict, whole_verdict
-from trice.formats.decision import Grounds
+from trice.formats.decision import Grounds, Stop
 from trice.formats.summary import Caveat, Comparison, Conduct, Figures, Overall, Summary
 
 _BEST_FIRST = ("adopt", "undecided", "reject")
@@ -34,6 +34,7 @@ class Variant(NamedTuple):
     as_billed: Paired | None = None
     """For the figures of a plan that names that method. Decisions and rules never use it."""
     proof: Proof = Proof()
+    stop: Stop | None = None
 
 
 def summary_of(
@@ -71,7 +72,7 @@ def assess(
     shown = as_billed.pairs if as_billed else pairs
     if not as_billed and views.measure == "cost" and views.unpriced_share <= MOST_UNKNOWN:
         shown = [at_known_cost(pair) for pair in pairs]
-    found = figures(shown, setup.scope, setup.seed)
+    found = figures(shown, setup.method())
     grounds = grounds_of(setup, pairs, views) if pairs else None
     return found, grounds, results_of(setup, pairs, views, found, grounds)
 
@@ -80,7 +81,7 @@ def _compare(variant: Variant, overall: Overall) -> Comparison:
     name, setup, conduct = variant.name, variant.setup, variant.conduct
     found, grounds, results = assess(setup, variant.paired, variant.as_billed)
     level, gate = rules.judge(setup, results)
-    verdict = grounds and Verdict(name, overall, setup.scope, found, grounds)
+    verdict = grounds and Verdict(name, overall, setup.scope, found, grounds, variant.stop)
     caveats = (*variant.caveats, *caveats_of_figures(found, conduct))
     said = verdict.sentence() if verdict else f"Undecided on {name}: no pair could be graded."
     return Comparison(
@@ -92,6 +93,7 @@ def _compare(variant: Variant, overall: Overall) -> Comparison:
         decision=decision_of(grounds),
         scope=setup.scope,
         grounds=grounds,
+        stop=variant.stop,
         **variant.proof._asdict(),
         effect_in_words=effect_in_words(variant.proof),
         verdict=f"{no_effect(name, variant.proof.effect)} {said}" if setup.no_effect else said,

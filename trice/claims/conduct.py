@@ -55,15 +55,15 @@ def conduct_of(baseline: Trials, variant: Trials) -> Conduct:
     )
 
 
-def model_changed(baseline: Trials, variant: Trials) -> bool:
+def model_changed(baseline: Sequence[Receipt], variant: Sequence[Receipt]) -> bool:
     """Whether a model that both asked for answered the variant under a name new to the baseline."""
     before, after = map(_answered_by, (baseline, variant))
     return any(after[asked] - before[asked] for asked in before.keys() & after.keys())
 
 
-def _answered_by(trials: Trials) -> dict[str | None, set[str]]:
+def _answered_by(receipts: Sequence[Receipt]) -> dict[str | None, set[str]]:
     found = defaultdict(set)
-    for receipt in trials.receipts:
+    for receipt in receipts:
         for call in receipt.metering.calls if receipt.metering else ():
             if call.model:
                 found[call.requested_model].add(call.model)

@@ -1,6 +1,6 @@
 """Adopt, reject or undecided. The rules are these, in this order:
 
-1. A rehearsal, or a count of context files, decides nothing.
+1. A rehearsal, or a count of context files, decides nothing. Nor does part of a first wave.
 2. Reject where the 95% interval puts the saving under `min_saving`, or the loss of pass rate past
    the margin. These use what was observed, so that no outage can reject a variant.
 3. Adopt where nothing stands in the way, and the lower bounds show that the bill fell, also on the
@@ -30,8 +30,7 @@ from trice.formats.decision import (
     estimate_of,
 )
 from trice.formats.suite import Measure
-from trice.stats.intervals import log_ratio_variance
-from trice.stats.student import t_quantile
+from trice.stats.intervals import log_ratio_variance, t_quantile
 
 MOST_UNKNOWN = 0.05
 """Of the planned pairs that may be missing, and of one side's tokens that may lack a price."""
@@ -49,18 +48,41 @@ def decision_of(grounds: Grounds | None) -> Decision:
     return "adopt" if shown and not grounds.obstacles else "undecided"
 
 
+def decide(setup: Setup, pairs: Sequence[Pair], views: Views) -> Decision:
+    """`decision_of` the grounds. Most looks decide nothing, and that takes few of the figures."""
+    if not pairs:
+        return "undecided"
+
+    def may_reject() -> bool:
+        lost = -sum(pair.pass_difference for pair in pairs) > setup.margin * len(pairs)
+        fell = lost and _passes_fell(setup, pass_change(pairs, setup.method()))
+        saving = saving_in(views.measure, views.known, setup.method())
+        return fell or _saves_too_little(setup, saving)
+
+    def may_adopt() -> bool:
+        if len(pairs) < setup.fewest_tasks:
+            return False
+        saving = saving_in(views.measure, views.cautious, setup.method(setup.saving_tail))
+        return (_low(saving) or 0) > 0 and _clear(
+            setup, _bounds(setup, views.measure, views.cautious, views.cautious)
+        )
+
+    is_possible = may_reject() or may_adopt()
+    return decision_of(grounds_of(setup, pairs, views)) if is_possible else "undecided"
+
+
 def grounds_of(setup: Setup, pairs: Sequence[Pair], views: Views) -> Grounds:
     """There must be a pair."""
-    measure, scope, seed = views.measure, setup.scope, setup.seed
-    saving, difference = saving_in(measure, views.known, scope, seed), pass_change(pairs, scope)
-    solved = saving_in(measure, [pair for pair in views.known if pair.both_solved], scope, seed)
-    with_doubt = saving_in(measure, views.cautious, scope, seed)
+    measure, scope, method = views.measure, setup.scope, setup.method()
+    saving, difference = saving_in(measure, views.known, method), pass_change(pairs, method)
+    solved = saving_in(measure, [pair for pair in views.known if pair.both_solved], method)
+    with_doubt = saving_in(measure, views.cautious, method)
     bounds = _bounds(setup, measure, views.cautious, views.cautious)
     missing = setup.pairs - sum(pair.measured for pair in pairs)
 
     obstacles = list(_obstacles(setup, views, missing, saving, solved))
     bill, passes = _bill(setup, saving, bounds), _passes(setup, difference, bounds)
-    if setup.rehearsal or setup.context_only:
+    if setup.rehearsal or setup.context_only or (setup.look and not setup.look.number):
         bill = passes = "open"
     elif "unpriced" in obstacles or "other_model" in obstacles:
         bill = "open"
@@ -83,12 +105,12 @@ def grounds_of(setup: Setup, pairs: Sequence[Pair], views: Views) -> Grounds:
         saving=estimate_of(saving),
         both_solved_saving=estimate_of(solved),
         both_solved_share=sum(pair.both_solved for pair in pairs) / len(pairs),
-        bill_variance=_bill_variance(sums, saving),
+        bill_variance=_bill_variance(sums, saving, method.tail),
         pass_difference=difference.estimate if difference else 0,
         pass_variance=round(variance(n / size for n, size in nets), DIGITS) if nets[1:] else None,
         cost=sum(amounts) * len(pairs) / len(views.known) if measure == "cost" and sums else None,
     )
-    alone = replace(setup, chances=1)
+    alone = replace(setup, chances=1, look=None)
     is_open = bill != "saves_too_little" and passes != "fell" and not (is_shown or obstacles)
     return Grounds(
         measure=measure,
@@ -131,7 +153,9 @@ def _dominant(
     return Dominant(unit=name, share=round(share, DIGITS), saving_without=without)
 
 
-def _bill_variance(sums: Sequence[tuple[float, float]], saving: Interval | None) -> float | None:
+def _bill_variance(
+    sums: Sequence[tuple[float, float]], saving: Interval | None, tail: float
+) -> float | None:
     """Where a heavy tail has widened the interval, more tasks cure only part of that."""
     if not saving or saving.low is None:
         return None
@@ -139,7 +163,7 @@ def _bill_variance(sums: Sequence[tuple[float, float]], saving: Interval | None)
     # A bootstrap of fewer units than these is wide from their fewness, which more tasks cure.
     if count >= 10:
         reach = log_ratio(saving.low) - log_ratio(saving.estimate)
-        implied = count * (reach / t_quantile(count - 1)) ** 2
+        implied = count * (reach / t_quantile(count - 1, tail)) ** 2
         found = max(found, math.sqrt(found * implied))
     return round(found, DIGITS)
 
@@ -147,11 +171,11 @@ def _bill_variance(sums: Sequence[tuple[float, float]], saving: Interval | None)
 def _bounds(
     setup: Setup, measure: Measure, billed: Sequence[Pair], graded: Sequence[Pair]
 ) -> Bounds:
-    scope, seed, solved = setup.scope, setup.seed, [pair for pair in billed if pair.both_solved]
+    solved = [pair for pair in billed if pair.both_solved]
     return Bounds(
-        saving=_low(saving_in(measure, billed, scope, seed, setup.saving_tail)),
-        both_solved_saving=_low(saving_in(measure, solved, scope, seed)),
-        pass_difference=_low(pass_change(graded, scope, setup.pass_tail)),
+        saving=_low(saving_in(measure, billed, setup.method(setup.saving_tail))),
+        both_solved_saving=_low(saving_in(measure, solved, setup.method())),
+        pass_difference=_low(pass_change(graded, setup.method(setup.pass_tail))),
     )
 
 
@@ -160,15 +184,23 @@ def _low(interval: Interval | None) -> float | None:
 
 
 def _bill(setup: Setup, saving: Interval | None, bounds: Bounds) -> Bill:
-    if saving and saving.high is not None and saving.high < setup.min_saving:
+    if _saves_too_little(setup, saving):
         return "saves_too_little"
     return "fell" if _fell(bounds) else "open"
 
 
 def _passes(setup: Setup, difference: Interval | None, bounds: Bounds) -> Passes:
-    if difference and difference.high is not None and difference.high < -setup.margin:
+    if _passes_fell(setup, difference):
         return "fell"
     return "held" if _held(setup, bounds) else "open"
+
+
+def _saves_too_little(setup: Setup, saving: Interval | None) -> bool:
+    return saving is not None and saving.high is not None and saving.high < setup.min_saving
+
+
+def _passes_fell(setup: Setup, change: Interval | None) -> bool:
+    return change is not None and change.high is not None and change.high < -setup.margin
 
 
 def _fell(bounds: Bounds) -> bool:

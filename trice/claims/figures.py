@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from trice.claims.pairs import DIGITS, Pair, by_unit, split
+from trice.claims.setup import Method
 from trice.formats.base import ROLES, Role
 from trice.formats.decision import Interval, Scope
 from trice.formats.suite import Measure
 from trice.formats.summary import Figures, Group, Noise, PassRate, Savings, Solvers, Subset
-from trice.stats.intervals import Bounds, total_saving, typical_saving
+from trice.stats.intervals import Bounds, total_saving, typical_saving, weighted_saving
 from trice.stats.passes import pass_difference
-from trice.stats.student import TAIL
 
 _SOLVERS: dict[tuple[bool, bool], Solvers] = {
     (True, True): "both",
@@ -21,7 +21,7 @@ _SOLVERS: dict[tuple[bool, bool], Solvers] = {
 }
 
 
-def figures(pairs: Sequence[Pair], scope: Scope, seed: int) -> Figures:
+def figures(pairs: Sequence[Pair], method: Method) -> Figures:
     counted = [pair for pair in pairs if pair.counted]
     measured = [pair for pair in pairs if pair.measured]
     priced = [pair for pair in pairs if pair.priced]
@@ -35,10 +35,10 @@ def figures(pairs: Sequence[Pair], scope: Scope, seed: int) -> Figures:
     both = [pair for pair in measured if pair.both_solved]
     kept = [pair for pair in measured if not pair.forfeit]
     distinct = {len(subset): subset for subset in (both, kept, measured)}
-    saved = {size: savings(subset, scope, seed) for size, subset in distinct.items()}
+    saved = {size: savings(subset, method) for size, subset in distinct.items()}
 
     def groups[K: str](pairs: Sequence[Pair], key: Callable[[Pair], K]) -> dict[K, Group]:
-        return {name: _group(own, scope) for name, own in sorted(split(pairs, key).items())}
+        return {name: _group(own, method.scope) for name, own in sorted(split(pairs, key).items())}
 
     by_cluster = groups(pairs, lambda pair: pair.cluster)
     return Figures(
@@ -57,29 +57,31 @@ def figures(pairs: Sequence[Pair], scope: Scope, seed: int) -> Figures:
         tokens_per_solved_task={
             role: round(tokens[role] / solved[role], 1) if solved[role] else None for role in ROLES
         },
-        pass_rate=_pass_rate(pairs, scope),
+        pass_rate=_pass_rate(pairs, method),
         evidence_recall=min(known) if known and len(known) == len(recalls) else None,
         replicate_noise=_noise(tasks),
         by_cluster=by_cluster,
         by_adapter=groups([pair for pair in pairs if pair.adapter], lambda pair: pair.adapter),
         by_outcome=groups(pairs, lambda p: _SOLVERS[p.baseline.passed, p.variant.passed]),
+        by_kind=groups(pairs, lambda p: p.kind or "other") if any(p.kind for p in pairs) else {},
     )
 
 
-def savings(pairs: Sequence[Pair], scope: Scope, seed: int, tail: float = TAIL) -> Savings:
-    logs = _mean_log_ratios([pair for pair in pairs if pair.counted], scope)
+def savings(pairs: Sequence[Pair], method: Method) -> Savings:
+    logs = _mean_log_ratios([pair for pair in pairs if pair.counted], method.scope)
     return Savings(
-        typical=_interval(typical_saving(logs, seed, tail)) if logs else None,
-        total=saving_in("input_tokens", pairs, scope, seed, tail),
-        cost=saving_in("cost", pairs, scope, seed, tail),
+        typical=_interval(typical_saving(logs, method.seed, method.tail)) if logs else None,
+        total=saving_in("input_tokens", pairs, method),
+        cost=saving_in("cost", pairs, method),
     )
 
 
-def saving_in(
-    measure: Measure, pairs: Sequence[Pair], scope: Scope, seed: int, tail: float = TAIL
-) -> Interval | None:
-    sums = unit_sums(measure, pairs, scope)
-    return _interval(total_saving(sums, seed, tail)) if sums else None
+def saving_in(measure: Measure, pairs: Sequence[Pair], method: Method) -> Interval | None:
+    if not (sums := unit_sums(measure, pairs, method.scope)):
+        return None
+    if method.stops_early:
+        return _interval(weighted_saving(sums, method.tail))
+    return _interval(total_saving(sums, method.seed, method.tail))
 
 
 def unit_sums(measure: Measure, pairs: Sequence[Pair], scope: Scope) -> list[tuple[float, float]]:
@@ -96,17 +98,18 @@ def unit_passes(pairs: Sequence[Pair], scope: Scope) -> list[tuple[int, int]]:
     return [(sum(p.pass_difference for p in own), len(own)) for own in by_unit(pairs, scope)]
 
 
-def pass_change(pairs: Sequence[Pair], scope: Scope, tail: float = TAIL) -> Interval | None:
-    return _interval(pass_difference(unit_passes(pairs, scope), tail)) if pairs else None
+def pass_change(pairs: Sequence[Pair], method: Method) -> Interval | None:
+    nets = unit_passes(pairs, method.scope)
+    return _interval(pass_difference(nets, method.tail)) if nets else None
 
 
-def _pass_rate(pairs: Sequence[Pair], scope: Scope) -> PassRate:
+def _pass_rate(pairs: Sequence[Pair], method: Method) -> PassRate:
     return PassRate(
         baseline=_mean([pair.baseline.passed for pair in pairs]),
         trice=_mean([pair.variant.passed for pair in pairs]),
         regressions=sum(pair.pass_difference < 0 for pair in pairs),
         improvements=sum(pair.pass_difference > 0 for pair in pairs),
-        difference=pass_change(pairs, scope),
+        difference=pass_change(pairs, method),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trice.claims.effect_words import no_effect
 from trice.claims.verdicts import why_undecided
 from trice.claims.wording import (
+    about_dollars,
     counting,
     dollars,
     more_or_less,
@@ -56,7 +57,31 @@ def sizes(summary: Summary) -> str:
     is_whole = all(found.priced_pairs == found.pairs for found in summary.comparisons.values())
     least = "" if is_whole and "unknown_calls" not in summary.caveats else "At least "
     spent = f" {least}{dollars(summary.spend)} was spent in all." if summary.spend else ""
-    return ", ".join(counting(*count) for count in counts) + f".{spent}"
+    rest = f" The rest would cost {about_dollars(r)}." if (r := summary.likely_rest) else ""
+    return ", ".join(counting(*count) for count in counts) + f".{_kinds(summary)}{spent}{rest}"
+
+
+def _kinds(summary: Summary) -> str:
+    kinds = (f"{count:,} {kind}" for kind, count in summary.kinds.items())
+    return f" Tasks by kind: {', '.join(kinds)}." if summary.kinds else ""
+
+
+def kind_rows(found: Comparison) -> Iterator[tuple[str, ...]]:
+    """One comparison's figures on each kind of task, with the heading first."""
+    yield (
+        f"{found.variant} by kind",
+        "tasks",
+        "bill" if found.cost else "tokens",
+        "passed",
+        BASELINE,
+    )
+    for kind, group in found.by_kind.items():
+        cost = group.cost if found.cost else None
+        saving = (
+            1 - cost["trice"] / cost["baseline"] if cost else None if found.cost else group.total
+        )
+        passed = (f"{group.passed[role]:,}/{group.pairs:,}" for role in reversed(ROLES))
+        yield kind, f"{group.tasks:,}", more_or_less(saving), *passed
 
 
 def ranking_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
@@ -86,7 +111,11 @@ def _why(found: Comparison) -> str:
     if "no_effect" in grounds.obstacles:
         return why_undecided(grounds)
     if found.decision != "reject":
-        return "it is cheaper, and works" if found.decision == "adopt" else why_undecided(grounds)
+        return (
+            "it is cheaper, and works"
+            if found.decision == "adopt"
+            else why_undecided(grounds, found.stop)
+        )
     if grounds.passes == "fell":
         return "it solves too few tasks"
     is_dearer = grounds.saving and (grounds.saving.high or 0) < 0

@@ -52,6 +52,7 @@ class Pair:
     waste: Waste = Waste()  # noqa: RUF009
     original: str = ""
     """The first task that sets the same problem, where that is known."""
+    kind: str | None = None
 
     @property
     def task(self) -> str:
@@ -105,6 +106,7 @@ class HalfPair(NamedTuple):
     variant: Side | None
     waste: Waste = Waste()
     original: str = ""
+    replicate: int = 1
 
 
 class Paired(NamedTuple):
@@ -150,11 +152,12 @@ def pairs_of(
                 place, waste = (task.task_id, clusters[task.task_id]), wasted.get(key, Waste())
                 if first and second and baseline and variant:
                     recall, adapter = _recall(task, first, second), _adapters(task, name)
+                    sides, kind = (baseline, variant), task.kind
                     pairs.append(
-                        Pair(*place, baseline, variant, recall, adapter, replicate, waste, original)
+                        Pair(*place, *sides, recall, adapter, replicate, waste, original, kind)
                     )
                 elif baseline or variant or waste.tokens:
-                    halves.append(HalfPair(*place, baseline, variant, waste, original))
+                    halves.append(HalfPair(*place, baseline, variant, waste, original, replicate))
     return found
 
 

@@ -126,6 +126,8 @@ def _distinct(setup: Setup, _: Results) -> RuleResult:
 
 
 def _coverage(setup: Setup, results: Results) -> RuleResult:
+    if setup.unfinished:
+        return RuleResult(False, "cut short", "a stop by the plan's rule")
     missing = setup.pairs - results.counted
     passed = setup.pairs > 0 and missing / setup.pairs <= MOST_UNKNOWN
     observed = f"{missing:,} of {setup.pairs:,} pairs missing"

@@ -1,12 +1,16 @@
 """About how many tasks and dollars would settle a decision if the figures so far were the truth."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
+from trice.claims.schedule import Schedule
 from trice.claims.setup import Setup
-from trice.formats.decision import Size, estimate_of
+from trice.formats.decision import Grounds, Size, estimate_of
 from trice.formats.summary import Comparison
 from trice.stats import power
+from trice.stats.intervals import TAIL
 
 
 class Outlook(NamedTuple):
@@ -26,41 +30,53 @@ def outlook_of(found: Comparison) -> Outlook | None:
     grounds, difference = found.grounds, found.pass_rate.difference
     if not (grounds and difference):
         return None
+    return outlook_from(grounds, found.both_solved.pairs / found.pairs, difference.estimate)
+
+
+def outlook_from(grounds: Grounds, both_solved_share: float, pass_difference: float) -> Outlook:
     return Outlook(
         units=grounds.units,
         tasks=grounds.tasks,
         saving=estimate_of(grounds.saving),
         both_solved_saving=grounds.both_solved_saving,
-        both_solved_share=found.both_solved.pairs / found.pairs,
+        both_solved_share=both_solved_share,
         bill_variance=grounds.bill_variance,
-        pass_difference=difference.estimate,
+        pass_difference=pass_difference,
         pass_variance=grounds.pass_variance,
         cost=sum(grounds.amounts.values()) if grounds.measure == "cost" else None,
     )
 
 
-def size_to_settle(outlook: Outlook, setup: Setup, fewest: int | None = None) -> Size | None:
-    """By default it is larger than the run so far. None where no size has enough power."""
+def chance_of_adopting(outlook: Outlook, setup: Setup, units: int) -> float:
+    saving, of_bill, of_passes = outlook.saving, outlook.bill_variance, outlook.pass_variance
+    solved = outlook.both_solved_saving
+    if not (saving and solved) or min(saving, solved) < 0 or of_bill is None or of_passes is None:
+        return 0
+    usual, for_saving, for_passes = (
+        setup.method(tail).tail for tail in (TAIL, setup.saving_tail, setup.pass_tail)
+    )
+    # A better pass rate is never counted on.
+    room = min(outlook.pass_difference, 0) + setup.margin
+    of_solved = of_bill / outlook.both_solved_share
+    return min(
+        power.chance_of_bound(-log_ratio(saving), of_bill, units, for_saving),
+        power.chance_of_bound(-log_ratio(solved), of_solved, units, usual),
+    ) * power.chance_of_pass_bound(room, of_passes, units, for_passes)
+
+
+def chance_of_rejecting(outlook: Outlook, setup: Setup, units: int) -> float:
     saving, of_bill, of_passes = outlook.saving, outlook.bill_variance, outlook.pass_variance
     if saving is None or of_bill is None or of_passes is None:
-        return None
-    ratio, solved = log_ratio(saving), outlook.both_solved_saving
+        return 0
+    gap, tail = log_ratio(saving) - log_ratio(setup.min_saving), setup.method().tail
+    return max(
+        power.chance_of_bound(gap, of_bill, units, tail),
+        power.chance_of_pass_bound(-outlook.pass_difference - setup.margin, of_passes, units, tail),
+    )
 
-    def of_adopting(units: int) -> float:
-        if solved is None or min(saving, solved) <= 0:
-            return 0
-        # A better pass rate is never counted on.
-        room = min(outlook.pass_difference, 0) + setup.margin
-        return min(
-            power.chance_of_bound(-ratio, of_bill, units, setup.saving_tail),
-            power.chance_of_bound(-log_ratio(solved), of_bill / outlook.both_solved_share, units),
-        ) * power.chance_of_pass_bound(room, of_passes, units, setup.pass_tail)
 
-    def of_rejecting(units: int) -> float:
-        return max(
-            power.chance_of_bound(ratio - log_ratio(setup.min_saving), of_bill, units),
-            power.chance_of_pass_bound(-outlook.pass_difference - setup.margin, of_passes, units),
-        )
+def size_to_settle(outlook: Outlook, setup: Setup, fewest: int | None = None) -> Size | None:
+    """By default it is larger than the run so far. None where no size has enough power."""
 
     def size(decision: Literal["adopt", "reject"], units: int) -> Size:
         growth = units / outlook.units
@@ -69,11 +85,29 @@ def size_to_settle(outlook: Outlook, setup: Setup, fewest: int | None = None) ->
 
     start = fewest or outlook.units + 1
     least = math.ceil(setup.fewest_tasks * outlook.units / outlook.tasks)
-    to_adopt = power.clusters_needed(of_adopting, max(start, least))
-    to_reject = power.clusters_needed(of_rejecting, start)
+    to_adopt = power.clusters_needed(partial(chance_of_adopting, outlook, setup), max(start, least))
+    to_reject = power.clusters_needed(partial(chance_of_rejecting, outlook, setup), start)
     if to_reject and to_reject <= (to_adopt or math.inf):
         return size("reject", to_reject)
     return size("adopt", to_adopt) if to_adopt else None
+
+
+def chances_of_waves(
+    outlook: Outlook, setup: Setup, schedule: Schedule, done: int, units_per_pair: float
+) -> list[float]:
+    """For each wave of a run that stops early, the chance that this variant will yet run in it.
+
+    It has had `done` looks. That it may be beaten by another variant is not allowed for.
+    """
+    chances = [0.0] * done + [1.0]
+    for number in range(done + 1, len(schedule.sizes)):
+        size, at_look = schedule.seen_by(number), replace(setup, look=schedule.look(number))
+        units = max(round(size * units_per_pair), 2)
+        stops = chance_of_rejecting(outlook, at_look, units)
+        if min(size, schedule.tasks) >= at_look.fewest_tasks:
+            stops += chance_of_adopting(outlook, at_look, units)
+        chances.append(max(min(chances[-1], 1 - stops), 0))
+    return chances
 
 
 def log_ratio(saving: float) -> float:

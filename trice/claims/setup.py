@@ -1,20 +1,44 @@
 """How one comparison was set up: all that is known of it before any trial."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from trice.claims.clusters import clusters_of
 from trice.formats.decision import Scope
 from trice.formats.plan import Methods, Plan
 from trice.formats.receipt import TokenSource
 from trice.formats.suite import DEFAULT_MIN_SAVING, GateOptions, Measure
+from trice.stats.intervals import TAIL
+from trice.stats.looks import tails_at
 from trice.stats.power import fewest_without_loss
-from trice.stats.student import TAIL
 
 REPOSITORIES_AS_UNITS = 10
 BLOW_UPS = 0.1
 """The share of tasks on which a blow-up must not go unseen."""
+RARE_BLOW_UPS = 0.05
+"""The same for a run that would stop with tasks to spare."""
 WRONG_ADOPTIONS = 0.05
 """The most that a whole experiment may adopt of what is dearer, or worse than the margin."""
+
+
+class Method(NamedTuple):
+    """How an interval is worked out."""
+
+    scope: Scope
+    seed: int = 0
+    tail: float = TAIL
+    stops_early: bool = False
+
+
+class Look(NamedTuple):
+    """One look of a run that may stop early."""
+
+    sizes: tuple[int, ...]
+    """The pairs that each of the plan's looks has seen."""
+    number: int
+    """From one. Zero stands for the pairs of a first wave that is not complete."""
+    has_tasks_left: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,9 @@ class Setup:
     seed: int = 0
     chances: int = 1
     """The variants of the experiment, times the occasions on which its results were seen."""
+    look: Look | None = None
+    unfinished: bool = False
+    """The rule of a run that stops early asks for another wave."""
     own_gate: GateOptions | None = None
     rehearsal: bool = False
     context_only: bool = False
@@ -51,6 +78,12 @@ class Setup:
     remote: int = 0
     profiles: int = 0
 
+    def method(self, tail: float = TAIL) -> Method:
+        """For bounds that miss the truth with a chance of `tail`, over all the looks."""
+        if self.look:
+            tail = tails_at(self.look.sizes, tail)[max(self.look.number - 1, 0)]
+        return Method(self.scope, self.seed, tail, stops_early=self.look is not None)
+
     @property
     def pass_tail(self) -> float:
         """Each chance gets an equal share of the error (Bonferroni).
@@ -69,7 +102,11 @@ class Setup:
         """Resampling can't see a rare blow-up of the bill. On so many tasks it would have shown.
 
         Among many variants it is likelier that one hides a blow-up, so those need more tasks.
+        Tasks that are there to be run are not spared until a rarer one would have shown too.
         """
+        if self.look and self.look.has_tasks_left:
+            # The other half is for a blow-up that did come, but struck too small a task to matter.
+            return fewest_without_loss(RARE_BLOW_UPS, self.saving_tail / 2)
         tail = self.saving_tail if self.chances > 3 else self.pass_tail
         return fewest_without_loss(BLOW_UPS, tail)
 
@@ -84,21 +121,44 @@ def repositories_of(plan: Plan) -> int:
     return len({clusters[task.task_id] for task in plan.valid_tasks})
 
 
+def scope_in(plan: Plan) -> Scope:
+    """A run that stops early must know its unit before it has checked its tasks."""
+    if plan.stopping:
+        return scope_of(len(set(clusters_of(plan.tasks).values())), plan.methods)
+    return scope_of(repositories_of(plan), plan.methods)
+
+
 def setup_of(plan: Plan, variant: str, source: TokenSource) -> Setup:
-    tasks = plan.valid_tasks
+    """For all the pairs of the plan."""
+    replicates = {task.task_id: task.replicates for task in plan.valid_tasks}
+    last = Look(stop.looks, len(stop.looks), False) if (stop := plan.stopping) else None
+    return setup_for(plan, variant, source, replicates, scope_in(plan), last)
+
+
+def setup_for(
+    plan: Plan,
+    variant: str,
+    source: TokenSource,
+    replicates: Mapping[str, int],
+    scope: Scope,
+    look: Look | None,
+) -> Setup:
+    """For so many `replicates` of some of the plan's tasks."""
+    tasks = [task for task in plan.tasks if task.task_id in replicates]
     sides = [(task.baseline, task.conditions[variant]) for task in tasks]
-    looks = 1 + max(plan.extended, plan.extensions) + len(plan.earlier_rounds)
+    occasions = 1 + max(plan.extended, plan.extensions) + len(plan.earlier_rounds)
     return Setup(
         tasks=len(tasks),
-        pairs=sum(task.replicates for task in tasks),
+        pairs=sum(replicates.values()),
         source=source,
         target=plan.target_savings,
         margin=plan.margin,
-        scope=scope_of(repositories_of(plan), plan.methods),
+        scope=scope,
         min_saving=plan.min_saving,
         metric=plan.metric,
         seed=plan.seed,
-        chances=len(plan.variants) * looks,
+        chances=len(plan.variants) * occasions,
+        look=look,
         own_gate=plan.s_tier_gate,
         rehearsal=plan.settings.rehearsal,
         context_only=source == "context",

@@ -1,70 +1,107 @@
 """The summary: one pure function of a plan and its records, for the runner and for `verify`."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from trice.claims.caveats import caveats_of_plan
 from trice.claims.cold import as_first_runs
 from trice.claims.comparing import Variant, summary_of
-from trice.claims.conduct import conduct_of, model_changed, trials_of
+from trice.claims.conduct import conduct_of, trials_of
 from trice.claims.describing import condition_in_words
-from trice.claims.effects import proof_of
 from trice.claims.pairs import DIGITS, pairs_of, token_source
+from trice.claims.samples import Records, Sample, by_condition
 from trice.claims.setup import repositories_of, setup_of
+from trice.claims.waves import Waves
 from trice.formats.base import BASELINE
 from trice.formats.plan import Plan, TrialKey
-from trice.formats.receipt import Attempt, Receipt, Record
+from trice.formats.receipt import Attempt, Receipt, TokenSource
 from trice.formats.summary import Caveat, Conduct, Overall, Summary
 
 
+class Counted(NamedTuple):
+    """The part of an experiment's records that its figures rest on."""
+
+    receipts: Sequence[Receipt]
+    """With the costs that the figures have."""
+    trials: set[TrialKey]
+    """Those that they should rest on, with a verdict or without."""
+
+
+def counted(plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt]) -> Counted:
+    if plan.stopping:
+        waves = Waves(plan, receipts, attempts)
+        return Counted(waves.counted(), waves.needed())
+    priced = as_first_runs(plan, receipts) if plan.methods.costs == "cold" else receipts
+    return Counted(priced, _planned(plan))
+
+
 def summarize(plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt] = ()) -> Summary:
-    ungraded = _planned(plan) - {receipt.key for receipt in receipts}
-    overall = _overall(plan, receipts, attempts, ungraded)
-    graded, spoiled = _by_condition(receipts), _by_condition(attempts)
-    trials = {name: trials_of(graded[name], spoiled[name], ungraded) for name in plan.conditions}
+    cold, likely_rest = as_first_runs(plan, receipts), None
+    if plan.stopping:
+        waves = Waves(plan, receipts, attempts)
+        source, needed, likely_rest = waves.source, waves.needed(), waves.forecast.likely_rest
+        samples = {name: waves.sample(name) for name in plan.variants}
+    else:
+        source, needed = token_source(plan, receipts), _planned(plan)
+        samples = _whole_samples(plan, source, cold, receipts, attempts)
+    ungraded = needed - {receipt.key for receipt in receipts}
+    overall = _overall(plan, source, receipts, attempts, ungraded, likely_rest)
     # The plan alone can't vouch for a trial whose receipt says otherwise.
     is_locked = all(r.protocol_sha256 == plan.settings.protocol_sha256 for r in receipts)
-    variants = []
-    source, cold = overall.token_source, as_first_runs(plan, receipts)
     billed = pairs_of(plan, receipts, source) if plan.methods.costs == "billed" else {}
-    for name, paired in pairs_of(plan, cold, source, attempts).items():
-        planned = setup_of(plan, name, source)
-        proof = proof_of(plan, name, [*graded[BASELINE], *graded[name]])
+    variants = []
+    for name, sample in samples.items():
+        observed, proof = sample.as_observed(plan, name)
         setup = replace(
-            planned,
+            observed,
             rehearsal=overall.rehearsal,
-            sandbox="none" if overall.unconfined else planned.sandbox,
-            protocol=planned.protocol and is_locked,
-            model_changed=name in plan.added_variants
-            and model_changed(trials[BASELINE], trials[name]),
-            no_effect=proof.took_effect is False,
+            sandbox="none" if overall.unconfined else observed.sandbox,
+            protocol=observed.protocol and is_locked,
         )
-        conduct = conduct_of(trials[BASELINE], trials[name])
+        conduct = conduct_of(*(trials_of(*r, ungraded) for r in (sample.baseline, sample.variant)))
         words = condition_in_words(plan, BASELINE, name), condition_in_words(plan, name, BASELINE)
-        caveats = tuple(_caveats(plan, name, conduct))
+        caveats, paired = tuple(_caveats(plan, name, conduct)), sample.paired
         variants.append(
-            Variant(name, setup, paired, conduct, *words, caveats, billed.get(name), proof)
+            Variant(
+                name, setup, paired, conduct, *words, caveats, billed.get(name), proof, sample.stop
+            )
         )
     shared: list[Caveat] = ["shared_cache"] if cold is not receipts and overall.spend else []
     return summary_of(overall, variants, [*caveats_of_plan(plan, overall), *shared])
 
 
-def as_counted(plan: Plan, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
-    """With the costs that the summary's figures have."""
-    return as_first_runs(plan, receipts) if plan.methods.costs == "cold" else receipts
+def _whole_samples(
+    plan: Plan,
+    source: TokenSource,
+    cold: Sequence[Receipt],
+    receipts: Sequence[Receipt],
+    attempts: Sequence[Attempt],
+) -> dict[str, Sample]:
+    graded, spoiled = by_condition(receipts), by_condition(attempts)
+    records = {name: Records(graded[name], spoiled[name]) for name in plan.conditions}
+    return {
+        name: Sample(setup_of(plan, name, source), paired, records[BASELINE], records[name])
+        for name, paired in pairs_of(plan, cold, source, attempts).items()
+    }
 
 
 def _overall(
-    plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt], ungraded: set[TrialKey]
+    plan: Plan,
+    source: TokenSource,
+    receipts: Sequence[Receipt],
+    attempts: Sequence[Attempt],
+    ungraded: set[TrialKey],
+    likely_rest: float | None,
 ) -> Overall:
     routes = [each.route for task in plan.valid_tasks for each in task.conditions.values()]
     bills = [record.metering.known_cost for record in (*receipts, *attempts) if record.metering]
     bills += [earlier.spend for earlier in plan.earlier_rounds[-1:]]
     return Overall(
         name=plan.name,
-        token_source=token_source(plan, receipts),
+        token_source=source,
         target_savings=plan.target_savings,
         margin=plan.margin,
         min_saving=plan.min_saving,
@@ -79,6 +116,8 @@ def _overall(
         ungraded=tuple(key.folder for key in sorted(ungraded)),
         invalid_tasks=plan.invalid_tasks,
         spend=round(math.fsum(bills), DIGITS),
+        likely_rest=likely_rest,
+        kinds=dict(sorted(Counter(t.kind for t in plan.valid_tasks if t.kind).items())),
     )
 
 
@@ -98,10 +137,3 @@ def _planned(plan: Plan) -> set[TrialKey]:
         for replicate in range(task.replicates)
         for condition in task.conditions
     }
-
-
-def _by_condition[R: Record](records: Sequence[R]) -> dict[str, list[R]]:
-    found = defaultdict(list)
-    for record in records:
-        found[record.condition].append(record)
-    return found

@@ -14,10 +14,11 @@ from trice.claims.wording import (
     points_span,
     saving_span,
 )
-from trice.formats.decision import Grounds, Scope, estimate_of
+from trice.formats.decision import Grounds, Scope, Stop, estimate_of
 from trice.formats.summary import Comparison, Figures, Overall
 
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
+_RESUME = "run the same command again, with a higher --max-cost if that stopped it"
 _TOKENS = {"agent_reported": "self-reported input tokens", "context": "context tokens"}
 
 
@@ -56,6 +57,7 @@ class Verdict:
     scope: Scope
     found: Figures
     grounds: Grounds
+    stop: Stop | None = None
 
     def sentence(self) -> str:
         grounds, decision = self.grounds, decision_of(self.grounds)
@@ -77,6 +79,9 @@ class Verdict:
 
     @property
     def _where(self) -> str:
+        if self.stop and self.overall.repositories:
+            reached = self.overall.model_copy(update={"repositories": self.found.clusters})
+            return where(reached, self.scope)
         return where(self.overall, self.scope)
 
     @property
@@ -111,7 +116,7 @@ class Verdict:
             return f", short of {self._worth}" * is_cheaper
         if decision_of(grounds) == "adopt":
             return ", and the pass rate held"
-        return f", but {why_undecided(grounds)}" if grounds.saving else ""
+        return f", but {why_undecided(grounds, self.stop)}" if grounds.saving else ""
 
     def _bill(self) -> str:
         grounds, saving = self.grounds, self.grounds.saving
@@ -199,7 +204,17 @@ class Verdict:
             return f"switch to {self.variant}."
         if decision == "reject" and "no_effect" not in grounds.obstacles:
             return f"don't switch to {self.variant}{self._unless()}."
-        if grounds.obstacles and "few_tasks" not in grounds.obstacles:
+        stop = self.stop
+        if stop and stop.beaten_by:
+            return (
+                f"nothing, unless {stop.beaten_by} fails you. It is clearly the cheaper of the two."
+            )
+        obstacles = {*grounds.obstacles} - {"few_tasks"}
+        if stop and stop.reason == "unfinished" and obstacles <= {"incomplete", "doubt"}:
+            cost = f", for {about_dollars(stop.likely_cost)}," if stop.likely_cost else ""
+            more = counting(stop.likely_pairs or 0, "more pair")
+            return f"{_RESUME}. About {more}{cost} would probably finish {self.variant}."
+        if obstacles:
             return self._remedy()
         if not (size := grounds.to_settle):
             if grounds.units < 2 <= grounds.tasks:
@@ -234,7 +249,7 @@ class Verdict:
     def _remedy(self) -> str:
         grounds, is_table = self.grounds, self.overall.token_source == "table"
         missing = counting(grounds.missing_pairs, "pair")
-        finish = "run the same command again, with a higher --max-cost if that stopped it"
+        finish = _RESUME
         if is_table:
             finish = "complete the table, or choose one experiment's rows with --where"
         prices = "give each model's price under 'prices'"
@@ -261,7 +276,9 @@ class Verdict:
         }[grounds.obstacles[0]]
 
 
-def why_undecided(grounds: Grounds) -> str:
+def why_undecided(grounds: Grounds, stop: Stop | None = None) -> str:
+    if stop and stop.beaten_by and "no_effect" not in grounds.obstacles:
+        return f"it is beaten by {stop.beaten_by}"
     if grounds.obstacles:
         return {
             "no_effect": "it did not take effect",

@@ -35,6 +35,7 @@ _PLAN_OPTIONS = [
     click.option("--model", help="The model to ask for."),
     click.option("--upstream", metavar="URL", help="The provider's base URL."),
     click.option("--rehearse", is_flag=True, help="Put a scripted stand-in where the model is."),
+    click.option("--stop-early", is_flag=True, help="Stop each variant once it is decided."),
     sandbox_option,
 ]
 _RUN_OPTIONS = [

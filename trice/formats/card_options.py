@@ -17,6 +17,7 @@ class PlanOptions(Model):
     model: str | None = None
     upstream: str | None = None
     rehearse: bool = False
+    stop_early: bool = False
     sandbox: Literal["auto", "none", "bwrap", "container"] = "auto"
     label: str | None = Field(None, description="Names the card, and changes nothing else.")
 

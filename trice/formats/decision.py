@@ -9,6 +9,7 @@ from trice.formats.suite import Measure
 
 Decision = Literal["adopt", "reject", "undecided"]
 Scope = Literal["repositories", "tasks"]
+StopReason = Literal["decided", "beaten", "no_more_tasks", "unfinished"]
 Obstacle = Literal[
     "no_effect",
     "rehearsal",
@@ -53,6 +54,20 @@ class Size(Model):
     tasks: int
     cost: float | None = Field(description="US dollars.")
     decision: Literal["adopt", "reject"] = Field(description="The one that it would probably give.")
+
+
+class Stop(Model):
+    """Where a variant stands in a run that stops early."""
+
+    reason: StopReason = Field(
+        description="`unfinished` means that the rule asks for another wave, which has not run."
+    )
+    look: int = Field(description="The last that it has had. Its figures are those of that look.")
+    looks: int = Field(description="Of the whole plan.")
+    beaten_by: str | None = Field(description="The variant that is clearly cheaper than this one.")
+    pairs_left: int = Field(description="Those of the plan that lie after its look.")
+    likely_pairs: int | None = Field(description="Of those, if it is unfinished.")
+    likely_cost: float | None = Field(description="Of those, with the baseline's trials.")
 
 
 class Dominant(Model):

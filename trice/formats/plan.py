@@ -231,6 +231,20 @@ class Methods(Model):
     )
 
 
+class Stopping(Model):
+    """The rule of a run that stops early. One that a released plan can name is never removed."""
+
+    looks: tuple[Count, ...] = Field(
+        min_length=1, description="How many pairs, in the seeded order, each look has seen."
+    )
+    spending: Literal["linear"] = Field(
+        "linear", description="A look may spend the share of each error that its new pairs are."
+    )
+    savings: Literal["random-weights"] = Field(
+        "random-weights", description="In the place of `methods.savings`, for totals and costs."
+    )
+
+
 class TrialKey(NamedTuple):
     task_id: str
     condition: str
@@ -252,6 +266,7 @@ class Plan(Document):
     min_saving: MinSaving = DEFAULT_MIN_SAVING
     metric: Measure = "input_tokens"
     methods: Methods = Methods()
+    stopping: Stopping | None = Field(None, exclude_if=not_)
     s_tier_gate: GateOptions | None = None
     variants: tuple[ConditionName, ...] = Field(
         (DEFAULT_VARIANT,), min_length=1, max_length=MAX_VARIANTS
@@ -301,8 +316,10 @@ class Plan(Document):
 
     @property
     def valid_tasks(self) -> list[PlannedTask]:
-        invalid = self.invalid_tasks
-        return [task for task in self.tasks if task.task_id not in invalid]
+        """A run that stops early checks a task when its wave comes. Later ones are left out."""
+        invalid, reached = self.invalid_tasks, self.stopping and self.checks
+        tasks = [task for task in self.tasks if task.task_id in reached] if reached else self.tasks
+        return [task for task in tasks if task.task_id not in invalid]
 
     @property
     def budget_ratio(self) -> float:
@@ -313,15 +330,23 @@ class Plan(Document):
 
     def trials(self) -> Iterator[TrialKey]:
         """Every trial, in seeded order. A task's trials stay together, to reuse its workspace."""
-
-        def lot(*names: object) -> str:
-            return sha256(":".join(map(str, (self.seed, *names))).encode())
-
-        for task in sorted(self.valid_tasks, key=lambda task: lot(task.task_id)):
+        for task in sorted(self.valid_tasks, key=lambda task: self._lot(task.task_id)):
             for replicate in range(1, task.replicates + 1):
-                lots = {name: lot(task.task_id, replicate, name) for name in self.conditions}
+                lots = {name: self._lot(task.task_id, replicate, name) for name in self.conditions}
                 for condition in sorted(lots, key=lots.__getitem__):
                     yield TrialKey(task.task_id, condition, replicate)
+
+    def pairs_in_order(self) -> list[tuple[str, int]]:
+        """Each task's id with each of its replicates, as waves take them, valid or not.
+
+        More tasks teach more than more replicates, so every task runs before any runs again.
+        """
+        tasks = sorted(self.tasks, key=lambda task: self._lot(task.task_id))
+        pairs = ((t.task_id, number + 1) for t in tasks for number in range(t.replicates))
+        return sorted(pairs, key=lambda pair: pair[1])
+
+    def _lot(self, *names: object) -> str:
+        return sha256(":".join(map(str, (self.seed, *names))).encode())
 
     def files(self) -> dict[str, str]:
         """The hash of every file that the plan refers to, by its name in the out directory."""

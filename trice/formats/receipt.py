@@ -19,6 +19,9 @@ from trice.formats.context import ContextEnvelope, Replayed
 from trice.formats.metering import Metering
 from trice.formats.plan import Confinement, GradedBy, TrialKey
 
+ATTEMPTS_PER_RUN = 3
+"""How often one run tries a trial that ends with no verdict."""
+
 Outcome = Literal["passed", "failed", "agent_error", "timeout", "over_budget"]
 TokenSource = Literal["metered", "agent_reported", "context", "table"]
 Interruption = Literal["user", "limit", "account", "refused", "crash"]

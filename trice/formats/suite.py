@@ -148,6 +148,7 @@ class Suite(TaskOptions, MeterOptions, Document):
     conditions: dict[ConditionName, Condition] = Field({}, json_schema_extra=_with_usual_names)
     min_saving: MinSaving = Field(DEFAULT_MIN_SAVING, description="The least worth adopting.")
     metric: Measure = Field("input_tokens", description="What a public claim is about.")
+    stop_early: bool = Field(False, description="Stop each variant once it is decided.")
     target_savings: Share | None = None
     margin: float = Field(0.1, gt=0, le=0.1, description="The pass-rate loss that is tolerated.")
     max_context_tokens: int = Field(100_000, ge=1, le=10_000_000)

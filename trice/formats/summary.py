@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field
 
 from trice.formats.base import DEFAULT_VARIANT, Document, Model, Role, Sentence, Sentences, Words
-from trice.formats.decision import Decision, Grounds, Interval, Scope
+from trice.formats.decision import Decision, Grounds, Interval, Scope, Stop
 from trice.formats.effect import Effect
 from trice.formats.receipt import TokenSource
 from trice.formats.suite import DEFAULT_MIN_SAVING, Measure
@@ -28,7 +28,9 @@ Caveat = Literal[
     "subscription",
     "shared_cache",
     "several_variants",
+    "stopped_early",
     "repeated_tasks",
+    "injected_bugs",
     "tuned",
     "extended",
     "invalid_tasks",
@@ -139,6 +141,7 @@ class Figures(Model):
     by_cluster: dict[str, Group]
     by_adapter: dict[str, Group]
     by_outcome: dict[Solvers, Group]
+    by_kind: dict[str, Group] = Field({}, description="Empty where no task names its `kind`.")
 
 
 class Conduct(Model):
@@ -167,6 +170,7 @@ class Comparison(Figures, Conduct):
     effect: Effect | None = Field(None, description="Null where no pair's requests were seen.")
     effect_in_words: Sentence = Field("", description="What differed for the model.")
     grounds: Grounds | None = Field(None, description="Null where no pair was graded.")
+    stop: Stop | None = Field(None, description="Null unless the run stops early.")
     verdict: Sentence = Field("", description="The decision, in a sentence.")
     explanation: Sentences = Field((), description="The bill, the pass rate, and what to do next.")
     claim_level: ClaimLevel
@@ -191,10 +195,14 @@ class Overall(Model):
     unconfined: bool = Field(description="No sandbox was used.")
     self_hosted: bool = Field(description="The upstream was a local address.")
     tasks: int
+    kinds: dict[str, int] = Field({}, description="How many tasks name each `kind`.")
     repositories: int | None = Field(None, description="Null for a table that names none.")
     ungraded: tuple[str, ...] = Field(description="The trials with no verdict.")
     invalid_tasks: Annotated[dict[str, str], Words]
     spend: float = Field(0, description="Every known dollar that the provider billed.")
+    likely_rest: float | None = Field(
+        None, description="The dollars that would probably finish a run that stops early."
+    )
 
 
 class Summary(Comparison, Overall, Document):

@@ -45,16 +45,19 @@ def trials_csv(results: Results) -> str:
     columns = [*_COLUMNS.split(), *Usage.model_fields, "seconds", "rehearsal", "reason"]
     columns += ["known_cost", "cost_ceiling", "unpriced_tokens"]
     columns += ["wasted_input", "wasted_cost", "wasted_output", "copy_of"]
+    columns += ["stopped_early"] if plan.stopping else []
     wasted, originals = waste_of(plan, results.receipts, results.attempts), originals_of(plan)
     writer = csv.DictWriter(out := io.StringIO(), columns, lineterminator="\n")
     writer.writeheader()
-    for key in sorted(plan.trials()):
+    for key in sorted(results.trials):
         cells = key._asdict() | {
             "cluster": clusters[key.task_id],
             "outcome": "ungraded",
             "token_source": summary.token_source,
             "rehearsal": str(summary.rehearsal).lower(),
         }
+        if plan.stopping:
+            cells["stopped_early"] = "true"
         if receipt := receipts.get(key):
             cells |= _graded(receipt, summary.token_source)
         if originals[key.task_id] != key.task_id:

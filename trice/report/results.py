@@ -1,9 +1,9 @@
 """What every rendering is made from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from trice.formats.plan import Plan
+from trice.formats.plan import Plan, TrialKey
 from trice.formats.receipt import Attempt, Receipt
 from trice.formats.summary import Summary
 
@@ -18,3 +18,5 @@ class Results(NamedTuple):
     """A public file, by its name in the out directory."""
     has_divergences: bool
     attempts: Sequence[Attempt] = ()
+    trials: Collection[TrialKey] = ()
+    """Those that the figures should rest on, with a verdict or without."""

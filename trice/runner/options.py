@@ -16,6 +16,7 @@ class RunOptions:
     model: str | None = None
     adapter_profile: str | None = None
     rehearse: bool = False
+    stop_early: bool = False
     protocol: Path | None = None
     max_cost: float | None = None
     scheduler: str | None = None

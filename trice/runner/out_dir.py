@@ -201,15 +201,15 @@ class OutDir:
         self.journal.remove()
 
     def summary(self, plan: Plan) -> Summary:
-        return summarize(plan, *self._records())
+        return summarize(plan, *self.records())
 
     def conclude(self, plan: Plan) -> Summary:
-        summary, files = conclude(Experiment(plan, *self._records(), self._hashes, self.read))
+        summary, files = conclude(Experiment(plan, *self.records(), self._hashes, self.read))
         for name, content in files.items():
             write_atomically(self.path / name, content)
         return summary
 
-    def _records(self) -> tuple[list[Receipt], list[Attempt]]:
+    def records(self) -> tuple[list[Receipt], list[Attempt]]:
         receipts = sorted(self.receipts.values(), key=lambda receipt: receipt.key)
         return receipts, sorted(self.attempts, key=lambda attempt: attempt.key)
 

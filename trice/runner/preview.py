@@ -42,9 +42,9 @@ def _observed(
     from trice.formats.files import validate
     from trice.runner.contexts import observe
     from trice.runner.executors.pool import open_pool
-    from trice.runner.experiment import unchecked_spec
     from trice.runner.options import RunOptions
     from trice.runner.plan.planning import resolve
+    from trice.runner.preparing import unchecked_spec
     from trice.workspace.cache import in_use
 
     task = {"task_id": "context", "repo": str(root), "verify_cmd": verify_cmd, "repair_cmd": "true"}

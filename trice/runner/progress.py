@@ -1,6 +1,7 @@
 """How a run tells whoever started it what is going on."""
 
 import logging
+from collections.abc import Sequence
 
 
 class Progress:
@@ -11,6 +12,9 @@ class Progress:
 
     def advance(self) -> None:
         pass
+
+    def look(self, lines: Sequence[str]) -> None:
+        """Where a run that stops early stands, in the place of what was last said of that."""
 
     def warn(self, message: str) -> None:
         logging.getLogger("trice").warning(message)

@@ -11,9 +11,9 @@ from trice.grading.checks import check_task
 from trice.locations import cache_dir
 from trice.runner.executors.pool import open_pool
 from trice.runner.executors.worker import Worker
-from trice.runner.experiment import unchecked_spec
 from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
+from trice.runner.preparing import unchecked_spec
 from trice.runner.progress import Progress
 from trice.runner.trial.spec import TaskSpec
 from trice.workspace.cache import in_use

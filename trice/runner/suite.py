@@ -50,6 +50,10 @@ def run(suite: Suite, path: Path, options: RunOptions, progress: Progress) -> Su
         raise InputError("a protocol fixes the budget, so it can't be tuned; give --rounds 1")
     if most > 1 and len(suite.variants) > 1:
         raise InputError("rounds tune one variant's budget, but there are several; give --rounds 1")
+    if most > 1 and (options.stop_early or suite.stop_early):
+        raise InputError(
+            "rounds are compared on the same tasks, so they can't stop early; give --rounds 1"
+        )
     cautious = read_feedback(options.user_feedback or suite.user_feedback).cautious
     try:
         with ExitStack() as held:

@@ -10,8 +10,8 @@ from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
-from trice.stats.student import TAIL, t_quantile
-
+TAIL = 0.025
+"""The chance that a 95% interval leaves on each side."""
 RESAMPLES = 1999
 _DRAWS_AT_ONCE = 2**15
 _LARGEST_LOG_RATIO = 30
@@ -25,6 +25,13 @@ class Bounds(NamedTuple):
     high: float | None = None
 
 
+def t_quantile(freedom: int, tail: float = TAIL) -> float:
+    """The value that Student's t passes with a chance of `tail`."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, tail))
+
+
 def typical_saving(mean_log_ratios: Sequence[float], seed: int, tail: float = TAIL) -> Bounds:
     """From each cluster's mean of log(variant / baseline)."""
     return _saving([(value, 1.0) for value in mean_log_ratios], seed, tail, logged=False)
@@ -33,6 +40,27 @@ def typical_saving(mean_log_ratios: Sequence[float], seed: int, tail: float = TA
 def total_saving(sums: Sequence[tuple[float, float]], seed: int, tail: float = TAIL) -> Bounds:
     """From each cluster's two sums, the variant's first. They are positive."""
     return _saving(sums, seed, tail, logged=True)
+
+
+def weighted_saving(sums: Sequence[tuple[float, float]], tail: float) -> Bounds:
+    """As `total_saving`, with random weights in the place of the bootstrap.
+
+    A run that may stop early needs tails too thin for resampling, at every look.
+    """
+    from trice.stats.weights import log_ratio_reach
+
+    tops, bottoms = map(math.fsum, zip(*sums, strict=True))
+    estimate, count = math.log(tops / bottoms), len(sums)
+    if count < 2:
+        return Bounds(1 - tops / bottoms)
+    least = t_quantile(count - 1, tail) * _jackknife_error(sums, tops, bottoms)
+    below, above = log_ratio_reach(sums, tail, _LARGEST_LOG_RATIO)
+    return _as_savings(estimate, max(below, least), max(above, least))
+
+
+def _as_savings(log_ratio: float, below: float, above: float) -> Bounds:
+    ends = (log_ratio, log_ratio + above, log_ratio - below)
+    return Bounds(*(1 - math.exp(min(end, _LARGEST_LOG_RATIO)) for end in ends))
 
 
 def _saving(
@@ -60,8 +88,7 @@ def _saving(
         if logged:
             # A heavy tail on one side warns of one that the sample may lack on the other.
             above = max(above, sorted(map(abs, pivots))[-2 - 2 * edge])
-    ends = (estimate, estimate + above * error, estimate - below * error)
-    return Bounds(*(1 - math.exp(min(end, _LARGEST_LOG_RATIO)) for end in ends))
+    return _as_savings(estimate, below * error, above * error)
 
 
 def log_ratio_variance(sums: Sequence[tuple[float, float]]) -> float:

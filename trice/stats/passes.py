@@ -11,8 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from trice.stats.intervals import Bounds
-from trice.stats.student import TAIL
+from trice.stats.intervals import TAIL, Bounds
 
 _STEP = 0.04
 """Of the logarithmic grid on which a characteristic function is integrated."""

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from statistics import NormalDist
 
+from trice.stats.intervals import TAIL, t_quantile
 from trice.stats.passes import unseen_loss
-from trice.stats.student import TAIL, t_quantile
 
 POWER = 0.8
 MOST_CLUSTERS = 10_000

@@ -30,6 +30,7 @@ OPTIONAL = (
     "rehearsal",
     "token_source",
     "copy_of",
+    "stopped_early",
 )
 USUAL_BASELINES = (BASELINE, "control")
 
@@ -110,8 +111,9 @@ class Table:
             for key in ("task_id", "condition", "cluster", "replicate", "token_source")
         )
         self._copy_of = _Column(names.of("copy_of")[0], name_in, where)
-        self._passed, self._rehearsal = (
-            _Column(names.of(key)[0], verdict_in, where) for key in ("passed", "rehearsal")
+        self._passed, self._rehearsal, self._stopped = (
+            _Column(names.of(key)[0], verdict_in, where)
+            for key in ("passed", "rehearsal", "stopped_early")
         )
         found = list(self._read(rows))
         self.baseline, self.variants = self._conditions(list(dict.fromkeys(c for _, c, _ in found)))
@@ -314,6 +316,11 @@ class Table:
         trial = Trial(place, side, inputs, self._wasted(place, row))
         if passed is None:
             trial = trial._replace(side=None, waste=trial.used)
+        if self._stopped.of(place, row):
+            raise InputError(
+                f"{self._where}: {place}: this run stopped early, so intervals for a fixed size "
+                "would be too narrow; `trice report` on its directory or bundle has the right ones"
+            )
         self.rehearsal |= bool(self._rehearsal.of(place, row))
         self.context_only |= self._source.of(place, row).casefold() == "context"
         trials = self.trials.setdefault((task_id, replicate), {})

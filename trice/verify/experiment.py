@@ -10,6 +10,7 @@ from trice.cards.checking import check_data
 from trice.cards.claim import claim
 from trice.claims.overview import level_in_words, ranked
 from trice.claims.summary import summarize
+from trice.claims.wording import listing
 from trice.errors import InputError
 from trice.evidence.archive import Archive
 from trice.evidence.directory import Directory
@@ -27,7 +28,7 @@ from trice.verify.contents import RECORDS, Contents
 from trice.verify.derived import Experiment
 from trice.verify.figures import check_figures
 from trice.verify.kinds import BUNDLE, DIRECTORY, identify
-from trice.verify.plans import context_faults, plan_faults, replay_faults
+from trice.verify.plans import context_faults, plan_faults, replay_faults, stop_faults
 from trice.verify.records import RecordRules
 
 MAX_ERRORS = 50
@@ -187,21 +188,20 @@ class Verifier:
         named.update(f"{n.rpartition('/')[0]}/{f}" for n, r in records.items() for f in r.files)
         strays = sorted(contents.hashes.keys() - named - {contents.figures, *contents.pages})
         _require(f"{name}: neither the plan nor a record refers to it" for name in strays)
-        planned = len(plan.conditions) * sum(task.replicates for task in plan.valid_tasks)
-        ungraded = planned - len(receipts)
-        self.proved.append(
-            f"{len(receipts):,} receipts and {ungraded:,} ungraded trials are the plan's trials, "
-            "and agree with their calls and diffs."
-        )
         hashes = {name: contents.hashes[name] for name in named}
         return Experiment(plan, receipts, attempts, hashes, contents.read)
 
     def _results(self, experiment: Experiment, contents: Contents) -> None:
         try:
             summary = summarize(experiment.plan, experiment.receipts, experiment.attempts)
+            _require(stop_faults(experiment.plan, experiment.receipts, experiment.attempts))
         except (ValueError, ArithmeticError) as error:
             # A schema lets through some values that no run writes, such as a malformed URL.
             raise InputError(f"{layout.PLAN}: no summary follows from it: {error!s:.200}") from None
+        self.proved.append(
+            f"{len(experiment.receipts):,} receipts and {len(summary.ungraded):,} ungraded trials "
+            "are the plan's trials, and agree with their calls and diffs."
+        )
         name, root = contents.figures, contents.manifest.evidence_root
         stored = parse_json(contents.read(name), name)
         checked = check_figures(stored, summary, has_words=name == layout.RESULTS)
@@ -216,6 +216,8 @@ class Verifier:
             f"Every figure and verdict follows from the receipts: level {summary.claim_level}, "
             f"{summary.token_source} tokens{rehearsal}."
         )
+        if experiment.plan.stopping:
+            self.proved.append(_looks_in_words(summary))
         if contents.pages or self.kind == DIRECTORY:
             how = "They have their hashes, but" if contents.pages else "They are no evidence, and"
             self.not_proved.append(
@@ -243,6 +245,13 @@ def _faults_beside(
             fresh = claim(experiment.plan, summary, contents.manifest.evidence_root)
             faults, _ = check_data(stored, fresh, "claim")
         yield from (f"{name}: {fault}" for fault in faults)
+
+
+def _looks_in_words(summary: Summary) -> str:
+    stops = {name: found.stop for name, found in summary.comparisons.items()}
+    if cut := [name for name, stop in stops.items() if stop and stop.reason == "unfinished"]:
+        return f"Every look was repeated. The rule had not stopped {listing(cut)}: it is undecided."
+    return "Every look was repeated, and each variant stopped where the plan's rule says."
 
 
 def _verdict(summary: Summary) -> list[str]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from trice.claims.schedule import Schedule
+from trice.claims.waves import Waves
 from trice.context.hunks import pack_recall
 from trice.evidence.stored_json import parse
 from trice.formats import layout
 from trice.formats.base import DEFAULT_VARIANT
 from trice.formats.context import ContextEnvelope, ContextPolicy
 from trice.formats.plan import Plan
-from trice.formats.receipt import Receipt
+from trice.formats.receipt import Attempt, Receipt
 from trice.formats.suite import MAX_TRIALS
 from trice.verify.contents import Contents
 from trice.verify.records import unequal
@@ -20,11 +22,17 @@ from trice.verify.records import unequal
 def plan_faults(plan: Plan, contents: Contents) -> Iterator[str]:
     """The other rules rely on these."""
     ids = Counter(task.task_id for task in plan.tasks)
-    if odd := {task_id for task_id, n in ids.items() if n > 1} | (ids.keys() ^ plan.checks.keys()):
+    # A run that stops early never checks the tasks that it does not reach.
+    unmatched = plan.checks.keys() - ids.keys() if plan.stopping else plan.checks.keys() ^ ids
+    if odd := {task_id for task_id, n in ids.items() if n > 1} | unmatched:
         yield f"checks: {min(odd)} should be one task with one check"
         return
     if plan.trial_count > MAX_TRIALS:
         yield f"tasks: more than the limit of {MAX_TRIALS:,} trials"
+    if plan.stopping and not plan.checks:
+        yield "checks: the first wave's tasks should be checked"
+    if plan.stopping and plan.stopping.looks != Schedule.for_tasks(plan.tasks).sizes:
+        yield "stopping.looks: not those that the rule gives for so many tasks and replicates"
     if plan.earlier_rounds and not plan.tuned:
         yield "tuned: is false, but there were earlier rounds"
     if unknown := set(plan.added_variants) - set(plan.variants):
@@ -38,8 +46,10 @@ def plan_faults(plan: Plan, contents: Contents) -> Iterator[str]:
         name = layout.input_name(lock)
         yield from (f"its protocol: {d}" for d in departures(contents.read(name), plan, name))
     for index, task in enumerate(plan.tasks):
-        check = plan.checks[task.task_id]
-        for name, condition in task.conditions.items() if check.invalid is None else ():
+        check = plan.checks.get(task.task_id)
+        if check is None or check.invalid is not None:
+            continue
+        for name, condition in task.conditions.items():
             envelope = check.contexts.get(name)
             if envelope is None or envelope.policy != condition.context:
                 yield f"checks.{task.task_id}.contexts.{name}: not the task's context policy"
@@ -49,6 +59,17 @@ def plan_faults(plan: Plan, contents: Contents) -> Iterator[str]:
             if route and (route.provider == "rehearsal") != plan.settings.rehearsal:
                 place = f"tasks[{index}].conditions.{name}"
                 yield f"{place}.route.provider: contradicts settings.rehearsal"
+
+
+def stop_faults(
+    plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt]
+) -> Iterator[str]:
+    """Where the plan was extended, the looks moved, and earlier trials may lie past a stop."""
+    if plan.stopping and not (plan.extended or plan.added_variants):
+        waves = Waves(plan, receipts, attempts)
+        for record in waves.overruns():
+            name = record.condition
+            yield f"{record.key.folder}: the rule stopped {name} at look {waves.places[name].look}"
 
 
 def context_faults(plan: Plan, contents: Contents) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -40,13 +40,16 @@ class _Lines(Progress):
         self._said_at = time.monotonic()
         click.echo(f"{self._name}: {self._done} of {self._total}", err=True)
 
+    def look(self, lines: Sequence[str]) -> None:
+        click.echo("\n".join(map(plain, lines)), err=True)
+
     def warn(self, message: str) -> None:
         click.echo(f"warning: {plain(message)}", err=True)
 
 
 class _Bar(Progress):
-    def __init__(self, bar: rich.progress.Progress) -> None:
-        self._bar = bar
+    def __init__(self, bar: rich.progress.Progress, show: Callable[[str], None]) -> None:
+        self._bar, self._show = bar, show
         self._task = bar.add_task("Fetching sources", total=None)
 
     def stage(self, name: str, total: int) -> None:
@@ -54,6 +57,9 @@ class _Bar(Progress):
 
     def advance(self) -> None:
         self._bar.advance(self._task)
+
+    def look(self, lines: Sequence[str]) -> None:
+        self._show("\n".join(map(plain, lines)))
 
     def warn(self, message: str) -> None:
         self._bar.console.print(f"warning: {plain(message)}", markup=False, highlight=False)
@@ -65,7 +71,9 @@ def terminal_progress() -> Iterator[Progress]:
         yield _Lines()
         return
     from rich import progress
-    from rich.console import Console
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.text import Text
 
     columns = (
         progress.TextColumn("{task.description}", markup=False),
@@ -73,5 +81,6 @@ def terminal_progress() -> Iterator[Progress]:
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        yield _Bar(bar)
+    bar = progress.Progress(*columns, console=Console(stderr=True))
+    with Live(bar, console=bar.console, transient=True) as live:
+        yield _Bar(bar, lambda text: live.update(Group(Text(text), bar)))

@@ -10,6 +10,7 @@ import click
 from trice.claims.overview import (
     described,
     figure_rows,
+    kind_rows,
     lead,
     level_in_words,
     ranked,
@@ -45,6 +46,9 @@ def print_summary(summary: Summary, *, wants_claim: bool = False) -> None:
     elif summary.pairs:
         print_table(list(figure_rows(summary)), "<>>><")
     if variants[1:] or summary.pairs:
+        click.echo()
+    if len(best.by_kind) > 1:
+        print_table(list(kind_rows(best)), "<>>>>")
         click.echo()
     if summary.token_source != "table":
         say(f"baseline: {best.baseline}.")

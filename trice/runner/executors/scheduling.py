@@ -3,14 +3,14 @@
 import time
 from bisect import insort
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Protocol
 
 from trice.errors import InputError
 from trice.formats.plan import Plan, TrialKey
-from trice.formats.receipt import Attempt, Interruption, Receipt
+from trice.formats.receipt import ATTEMPTS_PER_RUN, Attempt, Interruption, Receipt
 from trice.runner.executors.refusals import Refusals
 from trice.runner.executors.spending import Spending
 from trice.runner.out_dir import OutDir
@@ -19,7 +19,6 @@ from trice.runner.trial.endings import AccountRefused
 from trice.runner.trial.run import TrialResult, without_verdict
 from trice.sandbox.jobs import Closed
 
-ATTEMPTS_PER_RUN = 3
 BACKOFF_S = 1.0
 _LOOK_AROUND_S = 1.0
 
@@ -43,17 +42,13 @@ class Executor(Protocol):
 class _Queue:
     """Trials in seeded order, handed out so that a place keeps to a source that it holds."""
 
-    def __init__(self, plan: Plan, done: Mapping[TrialKey, object]) -> None:
+    def __init__(self, plan: Plan, keys: Iterable[TrialKey]) -> None:
         self._source_of = {task.task_id: task.source.tree_digest for task in plan.tasks}
         self._lanes: dict[str, deque[TrialKey]] = {}
-        for key in plan.trials():
-            if key not in done:
-                self._lane(key).append(key)
+        for key in keys:
+            self._lane(key).append(key)
         self._unclaimed = deque(self._lanes)
         self._held: dict[str, str] = {}
-
-    def __len__(self) -> int:
-        return sum(map(len, self._lanes.values()))
 
     def __bool__(self) -> bool:
         return bool(self._lanes)
@@ -77,10 +72,15 @@ class _Queue:
 
 
 def run_trials(
-    plan: Plan, executor: Executor, out: OutDir, progress: Progress, spending: Spending
+    plan: Plan,
+    keys: Iterable[TrialKey],
+    executor: Executor,
+    out: OutDir,
+    progress: Progress,
+    spending: Spending,
 ) -> None:
     """However it ends, every call that is known to have been made is then in a record."""
-    run = _Run(plan, executor, out, progress, spending)
+    run = _Run(plan, _Queue(plan, keys), executor, out, progress, spending)
     # Signals go to the main thread, so in another one none can land inside the writing of a record.
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -101,10 +101,16 @@ class _Run:
     """
 
     def __init__(
-        self, plan: Plan, executor: Executor, out: OutDir, progress: Progress, spending: Spending
+        self,
+        plan: Plan,
+        waiting: _Queue,
+        executor: Executor,
+        out: OutDir,
+        progress: Progress,
+        spending: Spending,
     ) -> None:
         self._executor, self._out, self._progress = executor, out, progress
-        self._spending, self._waiting = spending, _Queue(plan, out.receipts)
+        self._spending, self._waiting = spending, waiting
         self._refusals = Refusals(plan, out.receipts.values(), out.attempts)
         self._running: dict[Future[TrialResult], tuple[str, float]] = {}
         self._retries: list[tuple[float, TrialKey]] = []
@@ -120,7 +126,6 @@ class _Run:
         self._executor.interrupt()
 
     def to_the_end(self) -> None:
-        self._progress.stage("Trials", len(self._waiting))
         try:
             while self._step():
                 pass

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from trice.adapters.placeholders import fill
 from trice.cards.kinds import FORMATS
+from trice.claims.schedule import Schedule
 from trice.errors import InputError
 from trice.formats.plan import (
     Plan,
@@ -18,6 +19,7 @@ from trice.formats.plan import (
     Settings,
     Setup,
     Source,
+    Stopping,
     Verifier,
 )
 from trice.formats.suite import MAX_TRIALS, GitSource, Suite, Task
@@ -104,6 +106,7 @@ class _Planner:
         asked = read_feedback(self.options.user_feedback).target
         written = suite.target_savings or read_feedback(suite.user_feedback).target
         local = self.settings.local | self.inputs.masks.paths
+        stops_early = suite.stop_early or self.options.stop_early
         plan = Plan(
             name=suite.name or self.path.stem,
             seed=suite.seed,
@@ -112,6 +115,7 @@ class _Planner:
             min_saving=suite.min_saving,
             metric=suite.metric,
             variants=suite.variants,
+            stopping=Stopping(looks=Schedule.for_tasks(planned).sizes) if stops_early else None,
             s_tier_gate=suite.s_tier_gate,
             settings=self.settings.model_copy(update={"local": local}),
             tasks=tuple(planned),

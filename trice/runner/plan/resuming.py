@@ -34,6 +34,13 @@ def resumed(stored: Plan, asked: Plan, out_dir: Path) -> Plan:
             is_longer, old["replicates"] = True, new["replicates"]
         for name in added:
             del new["conditions"][name]
+    if bool(stored.stopping) != bool(plan.stopping):
+        raise refusal(
+            out_dir, f"it was run {'with' if stored.stopping else 'without'} --stop-early"
+        )
+    if stored.stopping:
+        # The looks follow from the tasks and replicates, which are compared themselves.
+        before["stopping"]["looks"] = after["stopping"]["looks"]
     if changed := next(differences(before, after), None):
         raise refusal(out_dir, f"{changed.place} was {changed.old}, and is now {changed.new}")
     extensions = max(stored.extended, stored.extensions) + is_longer

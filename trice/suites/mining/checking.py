@@ -14,9 +14,9 @@ from trice.formats.suite import GitSource, Suite, Task, TaskOptions
 from trice.grading.checks import Checked, check_task
 from trice.locations import cache_dir
 from trice.runner.executors.pool import Pool
-from trice.runner.experiment import unchecked_spec
 from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
+from trice.runner.preparing import unchecked_spec
 from trice.suites.mining.history import Commit, History
 from trice.suites.mining.prompts import names_to_guess, prompt_from, states_a_task
 from trice.suites.mining.recipes import recipes, runnable_tests

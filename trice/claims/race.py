@@ -1,0 +1,121 @@
+"""The rule of a run that stops early. The runner follows it, and verification repeats it.
+
+1. After each wave, a variant that is adopted or rejected stops.
+2. A variant waits if the cheapest other one that may yet be adopted was clearly cheaper on the same
+   pairs. Should that one be rejected, or run out of tasks, the waiting variant goes on. So none is
+   given up for a rival that turns out to break the work.
+3. Of the rest, those that have had the fewest looks run the next wave.
+
+A variant's figures at a look depend only on its own trials and the baseline's up to that look.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from trice.claims.decision import MOST_UNKNOWN, decide
+from trice.claims.doubt import views_of
+from trice.claims.figures import saving_in
+from trice.claims.pairs import Pair, Paired
+from trice.claims.setup import Setup
+from trice.formats.decision import Decision, StopReason
+
+
+class Standing:
+    """One variant at one look."""
+
+    def __init__(self, setup: Setup, paired: Paired) -> None:
+        self.setup, self.paired, self.views = setup, paired, views_of(paired)
+        self._beaten: dict[Standing, bool] = {}
+
+    @cached_property
+    def decision(self) -> Decision:
+        return decide(self.setup, self.paired.pairs, self.views)
+
+    @cached_property
+    def bill(self) -> float:
+        """As a share of the baseline's. Infinite where it can't be set against another's."""
+        known, is_priced = self.views.known, self.views.measure == "cost"
+        setup = self.setup
+        is_no_bill = setup.rehearsal or setup.context_only or (setup.other_model and not is_priced)
+        if not known or is_no_bill or self.views.unpriced_share > MOST_UNKNOWN:
+            return math.inf
+        own, other = (
+            math.fsum((side.cost or 0) if is_priced else side.tokens for side in sides)
+            for sides in zip(*((pair.variant, pair.baseline) for pair in known), strict=True)
+        )
+        return own / other
+
+    def is_beaten_by(self, rival: Standing) -> bool:
+        """Whether the 95% interval, with the rival in the baseline's place, shows a rise."""
+        if not rival.bill < self.bill < math.inf or rival.views.measure != self.views.measure:
+            return False
+        if rival not in self._beaten:
+            theirs = {(pair.task_id, pair.replicate): pair.variant for pair in rival.views.known}
+            pairs = [
+                Pair(pair.task_id, pair.cluster, side, pair.variant, original=pair.original)
+                for pair in self.views.known
+                if (side := theirs.get((pair.task_id, pair.replicate)))
+            ]
+            saving = saving_in(self.views.measure, pairs, self.setup.method())
+            self._beaten[rival] = bool(saving and saving.high is not None and saving.high < 0)
+        return self._beaten[rival]
+
+
+class Place(NamedTuple):
+    """Where the rule has brought a variant."""
+
+    look: int
+    reason: StopReason
+    beaten_by: str | None = None
+
+
+def run_race(
+    variants: Sequence[str],
+    looks: int,
+    standing: Callable[[str, int], Standing | None],
+    *,
+    in_step: bool = False,
+) -> dict[str, Place]:
+    """Follow the rule as far as the trials go. `standing` gives None for a wave that isn't whole.
+
+    A limit on the money can send some variants ahead of the others. Unless the race is kept
+    `in_step`, they are followed past one whose next wave is missing.
+    """
+    seen: dict[str, list[Standing]] = {name: [] for name in variants}
+    while True:
+        places = {name: _place(name, seen, looks) for name in variants}
+        going = [name for name in variants if places[name].reason == "unfinished"]
+        for look in sorted({places[name].look for name in going}):
+            due = {name: standing(name, look + 1) for name in going if places[name].look == look}
+            if in_step and not all(due.values()):
+                return places
+            if ready := {name: found for name, found in due.items() if found}:
+                break
+        else:
+            return places
+        for name, found in ready.items():
+            seen[name].append(found)
+
+
+def _place(name: str, seen: dict[str, list[Standing]], looks: int) -> Place:
+    if not (look := len(seen[name])):
+        return Place(0, "unfinished")
+    own = seen[name][-1]
+    if own.decision != "undecided":
+        return Place(look, "decided")
+    rivals = {
+        other: theirs[look - 1]
+        for other, theirs in seen.items()
+        if other != name and len(theirs) >= look and _may_be_adopted(theirs, looks)
+    }
+    cheapest = min(sorted(rivals), key=lambda other: rivals[other].bill, default=None)
+    if cheapest and own.is_beaten_by(rivals[cheapest]):
+        return Place(look, "beaten", cheapest)
+    return Place(look, "unfinished" if look < looks else "no_more_tasks")
+
+
+def _may_be_adopted(seen: Sequence[Standing], looks: int) -> bool:
+    decision = seen[-1].decision
+    return decision == "adopt" or (decision == "undecided" and len(seen) < looks)

@@ -1,0 +1,183 @@
+"""The records of a run that stops early, sorted into its waves, for the rule in `race`.
+
+A condition's wave is whole when its tasks are checked and each trial has a verdict or is lost. A
+trial is lost once a run has tried it as often as it may. Few may be, or the wave waits for them.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from trice.claims.cold import as_first_runs
+from trice.claims.decision import MOST_UNKNOWN
+from trice.claims.forecast import Forecast
+from trice.claims.pairs import HalfPair, Pair, Paired, pairs_of, token_source
+from trice.claims.race import Place, Standing, run_race
+from trice.claims.samples import Records, Sample, by_condition
+from trice.claims.schedule import Schedule
+from trice.claims.setup import Setup, scope_in, setup_for
+from trice.formats.base import BASELINE
+from trice.formats.plan import Plan, TrialKey
+from trice.formats.receipt import ATTEMPTS_PER_RUN, Attempt, Receipt, Record
+
+Standings = dict[tuple[str, int], Standing]
+
+
+class Waves:
+    """Waves are numbered from one, as the looks that follow them are."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        receipts: Sequence[Receipt],
+        attempts: Sequence[Attempt],
+        known: Standings | None = None,
+    ) -> None:
+        """`known` keeps looks from one wave to the next. No later trial can change them."""
+        assert plan.stopping
+        self._plan, self._known = plan, {} if known is None else known
+        self.schedule = Schedule(plan.stopping.looks, len(plan.tasks))
+        self._order, self._invalid = plan.pairs_in_order(), plan.invalid_tasks
+        self._waves = {
+            pair: bisect_right(self.schedule.sizes, index) + 1
+            for index, pair in enumerate(self._order)
+        }
+        self._receipts, self._attempts = by_condition(receipts), by_condition(attempts)
+        self._graded = {receipt.key for receipt in receipts}
+        tries = Counter(each.key for each in attempts if not (each.interrupted or each.fatal))
+        self._lost = {key for key, n in tries.items() if n >= ATTEMPTS_PER_RUN} - self._graded
+        self._first = [r for r in self._receipts[BASELINE] if self.wave_of(r) == 1]
+        self.source = token_source(plan, [r for r in receipts if self.wave_of(r) == 1])
+        self._cold = [each for name in plan.conditions for each in self._as_first_runs(name)]
+        self._paired = pairs_of(plan, self._cold, self.source, attempts)
+        self._whole = {name: self._whole_waves(name) for name in plan.conditions}
+        self._scope = scope_in(plan)
+
+    def wave_of(self, trial: Record | TrialKey | Pair | HalfPair) -> int:
+        return self._waves[trial.task_id, trial.replicate]
+
+    def task_ids(self, wave: int) -> set[str]:
+        """Those of that wave and of all before it."""
+        return {task_id for task_id, _ in self._order[: self.schedule.seen_by(wave)]}
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return self.race(in_step=False)
+
+    def race(self, *, in_step: bool) -> dict[str, Place]:
+        looks = len(self.schedule.sizes)
+        return run_race(self._plan.variants, looks, self.standing, in_step=in_step)
+
+    def standing(self, name: str, look: int) -> Standing | None:
+        if look > min(self._whole[name], self._whole[BASELINE]):
+            return None
+        if (name, look) not in self._known:
+            found = Standing(self._setup(name, look), self._through(name, look))
+            if found.decision == "adopt":
+                setup, _ = self._sample(name, look).as_observed(self._plan, name)
+                found = found if setup == found.setup else Standing(setup, found.paired)
+            self._known[name, look] = found
+        return self._known[name, look]
+
+    def to_run(self, wave: int, conditions: Collection[str]) -> set[TrialKey]:
+        """What these conditions lack of that wave. Lost trials are tried again if too many are."""
+        keys = set()
+        for name in (name for name in conditions if self._whole[name] < wave):
+            lacking = {key for key in self._keys(name, wave) if key not in self._graded}
+            is_blocked = self._loses_too_many(name, wave)
+            keys |= {
+                k
+                for k in lacking
+                if k not in self._lost or (is_blocked and self.wave_of(k) == wave)
+            }
+        return keys
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        standings = {name: self.standing(name, p.look) for name, p in self.places.items() if p.look}
+        prices = {name: self._price_of_a_pair(name) for name in self._plan.conditions}
+        return Forecast(self.schedule, self.places, standings, prices, self._whole[BASELINE])
+
+    def price_of(self, trials: Collection[TrialKey]) -> float:
+        """About what these would be billed."""
+        return sum(self.forecast.prices[key.condition] or 0 for key in trials)
+
+    def sample(self, name: str) -> Sample:
+        """What that variant's figures rest on."""
+        place, stop = self.places[name], self.forecast.stop(name)
+        found = self._sample(name, place.look)
+        setup = replace(found.setup, unfinished=place.reason == "unfinished")
+        return found._replace(setup=setup, stop=stop)
+
+    def counted(self) -> list[Receipt]:
+        """The receipts that the figures rest on, with the costs that they have there."""
+        last = self._last_waves()
+        return [each for each in self._cold if self.wave_of(each) <= last[each.condition]]
+
+    def needed(self) -> set[TrialKey]:
+        """The trials that the figures should rest on. Later ones are not missing."""
+        return {key for name, wave in self._last_waves().items() for key in self._keys(name, wave)}
+
+    def overruns(self) -> Iterator[Record]:
+        """The records of variants that the rule had adopted or rejected before their wave."""
+        for name, place in self.places.items():
+            if place.reason == "decided":
+                records = (*self._receipts[name], *self._attempts[name])
+                yield from (each for each in records if self.wave_of(each) > place.look)
+
+    def _last_waves(self) -> dict[str, int]:
+        last = {name: max(place.look, 1) for name, place in self.places.items()}
+        return last | {BASELINE: max(last.values())}
+
+    def _sample(self, name: str, look: int) -> Sample:
+        def records(condition: str) -> Records:
+            return Records(
+                [each for each in self._receipts[condition] if self.wave_of(each) <= max(look, 1)],
+                [each for each in self._attempts[condition] if self.wave_of(each) <= max(look, 1)],
+            )
+
+        paired = self._through(name, max(look, 1))
+        return Sample(self._setup(name, look), paired, records(BASELINE), records(name))
+
+    def _setup(self, name: str, look: int) -> Setup:
+        replicates = Counter(key.task_id for key in self._keys(name, max(look, 1)))
+        at_look = self.schedule.look(look)
+        return setup_for(self._plan, name, self.source, replicates, self._scope, at_look)
+
+    def _through(self, name: str, wave: int) -> Paired:
+        pairs, halves = self._paired[name]
+        return Paired(
+            [pair for pair in pairs if self.wave_of(pair) <= wave],
+            [half for half in halves if self.wave_of(half) <= wave],
+        )
+
+    def _keys(self, name: str, wave: int) -> list[TrialKey]:
+        """A condition's trials in that wave and all before it."""
+        pairs = self._order[: self.schedule.seen_by(wave)]
+        return [TrialKey(task, name, number) for task, number in pairs if task not in self._invalid]
+
+    def _whole_waves(self, name: str) -> int:
+        looks, settled = len(self.schedule.sizes), self._graded | self._lost
+        waiting = (key for key in self._keys(name, looks) if key not in settled)
+        first = next(map(self.wave_of, waiting), looks + 1)
+        return next((n for n in range(first - 1) if self._loses_too_many(name, n + 1)), first - 1)
+
+    def _loses_too_many(self, name: str, wave: int) -> bool:
+        lost = sum(key.condition == name and self.wave_of(key) <= wave for key in self._lost)
+        return lost > 1 and lost > MOST_UNKNOWN * len(self._keys(name, wave))
+
+    def _as_first_runs(self, name: str) -> Iterator[Receipt]:
+        """Only a wave's own calls and the baseline's first set its prices, so that they stay."""
+        by_wave = defaultdict(list)
+        for receipt in self._receipts[name]:
+            by_wave[self.wave_of(receipt)].append(receipt)
+        for own in by_wave.values():
+            yield from as_first_runs(self._plan, [*own, *self._first])[: len(own)]
+
+    def _price_of_a_pair(self, name: str) -> float | None:
+        """What a condition has been billed for each pair of the order, invalid tasks among them."""
+        receipts, checked = self._receipts[name], len(self._plan.checks)
+        spent = sum(receipt.spent for receipt in receipts)
+        return spent / len(receipts) * (1 - len(self._invalid) / checked) if spent else None

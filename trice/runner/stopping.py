@@ -1,0 +1,85 @@
+"""Run an experiment in waves, for as long as the plan's rule asks and the money lasts."""
+
+from collections.abc import Callable, Collection
+
+from trice.claims.race import Place
+from trice.claims.schedule import Schedule
+from trice.claims.standings import standing_lines
+from trice.claims.waves import Standings, Waves
+from trice.formats.base import BASELINE
+from trice.formats.plan import Plan, TrialKey
+from trice.runner.executors.spending import Spending
+from trice.runner.out_dir import OutDir
+from trice.runner.preparing import Preparation
+from trice.runner.progress import Progress
+
+
+def first_tasks(plan: Plan, out: OutDir) -> tuple[set[str], set[str]]:
+    """The tasks to prepare before any trial, and those of them whose check is final.
+
+    A task that was left out of a wave stays out once that wave has begun, or its look would move.
+    """
+    schedule, order = Schedule.for_tasks(plan.tasks), plan.pairs_in_order()
+    begun = {(each.task_id, each.replicate) for each in (*out.receipts.values(), *out.attempts)}
+    last = max((index for index, pair in enumerate(order) if pair in begun), default=None)
+    reach = 0 if last is None else next(size for size in schedule.sizes if size > last)
+    first, final = ({task_id for task_id, _ in order[:n]} for n in (schedule.sizes[0], reach))
+    return first | plan.checks.keys(), final
+
+
+def run_waves(
+    tasks: Preparation,
+    run: Callable[[str, Collection[TrialKey]], None],
+    out: OutDir,
+    spending: Spending,
+    progress: Progress,
+) -> None:
+    known: Standings = {}
+    ran: tuple[int, list[str]] | None = None
+    while True:
+        waves = Waves(tasks.plan, *out.records(), known)
+        if ran and not all(waves.standing(name, ran[0]) for name in ran[1]):
+            if not spending.at_limit:
+                progress.warn(
+                    f"too many trials of wave {ran[0]} have no verdict; "
+                    "run the same command again to try them, and go on"
+                )
+            return
+        if any(place.look for place in waves.places.values()):
+            progress.look(standing_lines(waves.forecast, spending.total))
+        if not (ran := _next_wave(waves, spending, progress)):
+            return
+        wave, names = ran
+        tasks.prepare(waves.task_ids(wave))
+        invalid = tasks.plan.invalid_tasks
+        keys = {key for key in waves.to_run(wave, [BASELINE, *names]) if key.task_id not in invalid}
+        run(f"Wave {wave} of at most {len(waves.schedule.sizes)}", keys)
+
+
+def _next_wave(
+    waves: Waves, spending: Spending, progress: Progress
+) -> tuple[int, list[str]] | None:
+    """Its number, and the variants that run in it."""
+    due = _furthest_behind(waves.race(in_step=True))
+    if due is None or spending.limit is None:
+        return due
+    forecast, left = waves.forecast, spending.limit - spending.total
+    if (forecast.likely_rest or 0) > left and all(p.look for p in waves.places.values()):
+        due = _furthest_behind({name: waves.places[name] for name in forecast.worth_funding(left)})
+        assert due
+        # Part of a wave would settle nothing.
+        if (cost := waves.price_of(waves.to_run(due[0], [BASELINE, *due[1]]))) > left:
+            progress.warn(
+                f"stopped at ${spending.total:.2f}, since the next wave would take about "
+                f"${cost:.2f} and pass --max-cost; raise it and run again to resume"
+            )
+            return None
+    return due
+
+
+def _furthest_behind(places: dict[str, Place]) -> tuple[int, list[str]] | None:
+    going = {name: place.look for name, place in places.items() if place.reason == "unfinished"}
+    if not going:
+        return None
+    look = min(going.values())
+    return look + 1, [name for name in going if going[name] == look]

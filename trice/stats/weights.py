@@ -1,0 +1,74 @@
+"""Bounds on a ratio of two sums that stay sound far out in the tail, where early looks need them.
+
+As for the pass rate, the clusters get weights that are uniform on the simplex, and one more cluster
+is imagined. Bills have no limit, so it is as extreme as the sample suggests: it adds to one side
+alone as much as the most extreme cluster stands out. The chance of a weighted ratio comes from a
+saddlepoint approximation, so nothing is sampled.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import ndtri
+
+_WORST_BLOW_UP = 20
+"""In average clusters. At a ratio of one, no cluster in twenty can cost more."""
+_FEW_CLUSTERS = 72
+"""Past these, the sample itself begins to show what blow-ups cost, so the imagined one shrinks."""
+_NO_SPREAD = 1e-9
+
+Floats = NDArray[np.float64]
+
+
+def log_ratio_reach(
+    sums: Sequence[tuple[float, float]], tail: float, most: float
+) -> tuple[float, float]:
+    """How far below and above its estimate the log of first sums over second sums may be.
+
+    Neither is more than `most`. A blow-up of a first sum that struck a small cluster may strike a
+    usual one next, so the upper bound also allows for the worst ratio at the average size.
+    """
+    tops, bottoms = np.array(sorted(sums)).T
+    ratio = tops.sum() / bottoms.sum()
+    tops, bottoms = tops / tops.mean(), bottoms / bottoms.mean()
+    extreme = float(np.abs(tops - bottoms).max())
+    if extreme < _NO_SPREAD:
+        return 0, 0
+    worst = min((tops / bottoms).max(), _WORST_BLOW_UP * max(1, 1 / ratio))
+    blow_up = (worst - 1) * math.sqrt(min(1, _FEW_CLUSTERS / len(sums)))
+    return (
+        _reach(bottoms, tops, extreme, tail, most),
+        _reach(tops, bottoms, max(extreme, blow_up), tail, most),
+    )
+
+
+def _reach(tops: Floats, bottoms: Floats, imagined: float, tail: float, most: float) -> float:
+    """The log ratio that the weighted sums pass with a chance of `tail`. Both average one."""
+    tops, bottoms, wanted = np.append(tops, imagined), np.append(bottoms, 0), -ndtri(tail)
+
+    def surplus(log_ratio: float) -> float:
+        return float(_deviate(tops - math.exp(log_ratio) * bottoms) - wanted)
+
+    low, high = 0.0, min(wanted * float(np.linalg.norm(tops - bottoms)) / len(tops), most)
+    while surplus(high) < 0:
+        if high == most:
+            return most
+        low, high = high, min(2 * high, most)
+    return float(brentq(surplus, low, high, xtol=1e-12))
+
+
+def _deviate(factors: Floats) -> float:
+    """The normal deviate of the chance that exponential variables times `factors` sum to over zero.
+
+    This is Barndorff-Nielsen's r*. It is zero where that chance is about a half or more.
+    """
+    factors = factors / factors.max()
+    if factors.sum() > -0.1 * math.sqrt(factors @ factors):
+        return 0
+    saddle = brentq(lambda s: (factors / (1 - s * factors)).sum(), 0, 1 - 0.5 / len(factors))
+    tilted = factors / (1 - saddle * factors)
+    root = math.sqrt(2 * np.log1p(-saddle * factors).sum())
+    return root + math.log(saddle * math.sqrt(tilted @ tilted) / root) / root
