@@ -155,7 +155,7 @@ def test_a_shared_commit_or_tree_joins_clusters_through_any_chain():
     assert clusters_of(tasks) == {"t0": "t0", "t2": "t0", "t1": "t0", "t3": "t3"}
 
 
-@pytest.mark.parametrize(("clusters", "loaded"), [(1, "[]"), (2, "['numpy']")])
+@pytest.mark.parametrize(("clusters", "loaded"), [(1, "[]"), (2, "['numpy', 'scipy']")])
 def test_a_summary_loads_no_more_than_it_needs(clusters, loaded):
     code = (
         "import sys; from tests.claims.made import *; import trice.cli.output.summary\n"

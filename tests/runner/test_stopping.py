@@ -152,7 +152,9 @@ def test_max_cost_ends_between_waves_with_the_price_of_the_rest(lab, provider):
     written = json.loads((lab.root / "suite.json").read_text())
     tasks = [{"task_id": f"t{n}", "prompt": f"Fix {n}."} for n in range(50)]
     lab.write("suite.json", written | {"tasks": tasks})
-    done = lab.trice("suite", "suite.json", "--out-dir", "out", "--max-cost", "10", "--sandbox", "none")
+    done = lab.trice(
+        "suite", "suite.json", "--out-dir", "out", "--max-cost", "10", "--sandbox", "none"
+    )
     assert "the next wave would take about $3.75" in done.stderr
     assert "The rest would cost about $30" in done.stdout
     summary = lab.read(layout.RESULTS)

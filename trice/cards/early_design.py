@@ -64,9 +64,7 @@ def early_design(summary: Summary, setup: Setup, tasks: int, replicates: float) 
     for comparison, grounds in found:
         outlook = outlook_of(comparison)
         assert outlook
-        chances.append(
-            chances_of_waves(outlook, setup, schedule, 0, grounds.units / comparison.pairs)
-        )
+        chances.append(chances_of_waves(outlook, comparison.pairs, setup, schedule))
         price = grounds.amounts["trice"] / comparison.pairs
         expected += price * schedule.likely_pairs(chances[-1])
         greatest += price * schedule.sizes[-1]

@@ -30,7 +30,8 @@ from trice.formats.decision import (
     estimate_of,
 )
 from trice.formats.suite import Measure
-from trice.stats.intervals import log_ratio_variance, t_quantile
+from trice.stats.intervals import log_ratio_variance, narrowest_saving, t_quantile
+from trice.stats.passes import may_hold
 
 MOST_UNKNOWN = 0.05
 """Of the planned pairs that may be missing, and of one side's tokens that may lack a price."""
@@ -50,25 +51,29 @@ def decision_of(grounds: Grounds | None) -> Decision:
 
 def decide(setup: Setup, pairs: Sequence[Pair], views: Views) -> Decision:
     """`decision_of` the grounds. Most looks decide nothing, and that takes few of the figures."""
-    if not pairs:
-        return "undecided"
-
-    def may_reject() -> bool:
-        lost = -sum(pair.pass_difference for pair in pairs) > setup.margin * len(pairs)
-        fell = lost and _passes_fell(setup, pass_change(pairs, setup.method()))
-        saving = saving_in(views.measure, views.known, setup.method())
-        return fell or _saves_too_little(setup, saving)
-
-    def may_adopt() -> bool:
-        if len(pairs) < setup.fewest_tasks:
-            return False
-        saving = saving_in(views.measure, views.cautious, setup.method(setup.saving_tail))
-        return (_low(saving) or 0) > 0 and _clear(
-            setup, _bounds(setup, views.measure, views.cautious, views.cautious)
-        )
-
-    is_possible = may_reject() or may_adopt()
+    is_possible = pairs and (_may_reject(setup, pairs, views) or may_adopt(setup, views))
     return decision_of(grounds_of(setup, pairs, views)) if is_possible else "undecided"
+
+
+def may_adopt(setup: Setup, views: Views) -> bool:
+    """False only where an adoption is out of the question."""
+    if len(pairs := views.cautious) < setup.fewest_tasks:
+        return False
+    sums = unit_sums(views.measure, pairs, setup.scope)
+    low = narrowest_saving(sums, setup.method(setup.saving_tail).tail).low if sums else None
+    return (low or 0) > 0 and may_hold(
+        unit_passes(pairs, setup.scope), -setup.margin, setup.method(setup.pass_tail).tail
+    )
+
+
+def _may_reject(setup: Setup, pairs: Sequence[Pair], views: Views) -> bool:
+    sums, tail = unit_sums(views.measure, views.known, setup.scope), setup.method().tail
+    high = narrowest_saving(sums, tail).high if sums else None
+    if high is not None and high < setup.min_saving:
+        return True
+    if -sum(pair.pass_difference for pair in pairs) <= setup.margin * len(pairs):
+        return False
+    return may_hold([(-net, n) for net, n in unit_passes(pairs, setup.scope)], setup.margin, tail)
 
 
 def grounds_of(setup: Setup, pairs: Sequence[Pair], views: Views) -> Grounds:
@@ -184,23 +189,15 @@ def _low(interval: Interval | None) -> float | None:
 
 
 def _bill(setup: Setup, saving: Interval | None, bounds: Bounds) -> Bill:
-    if _saves_too_little(setup, saving):
+    if saving and saving.high is not None and saving.high < setup.min_saving:
         return "saves_too_little"
     return "fell" if _fell(bounds) else "open"
 
 
 def _passes(setup: Setup, difference: Interval | None, bounds: Bounds) -> Passes:
-    if _passes_fell(setup, difference):
+    if difference and difference.high is not None and difference.high < -setup.margin:
         return "fell"
     return "held" if _held(setup, bounds) else "open"
-
-
-def _saves_too_little(setup: Setup, saving: Interval | None) -> bool:
-    return saving is not None and saving.high is not None and saving.high < setup.min_saving
-
-
-def _passes_fell(setup: Setup, change: Interval | None) -> bool:
-    return change is not None and change.high is not None and change.high < -setup.margin
 
 
 def _fell(bounds: Bounds) -> bool:

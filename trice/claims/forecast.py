@@ -96,8 +96,8 @@ class Forecast:
         standing, outlook = self.standings.get(name), self._outlook(name)
         if not (standing and outlook):
             return [float(index >= look) for index in range(len(self.schedule.sizes))]
-        per_pair = outlook.units / self.schedule.seen_by(look)
-        return chances_of_waves(outlook, standing.setup, self.schedule, look, per_pair)
+        pairs = len(standing.paired.pairs)
+        return chances_of_waves(outlook, pairs, standing.setup, self.schedule, look)
 
     def _outlook(self, name: str) -> Outlook | None:
         if not ((grounds := self.grounds.get(name)) and (standing := self.standings[name])):

@@ -16,10 +16,11 @@ from typing import NamedTuple
 
 from trice.claims.decision import MOST_UNKNOWN, decide
 from trice.claims.doubt import views_of
-from trice.claims.figures import saving_in
+from trice.claims.figures import unit_sums
 from trice.claims.pairs import Pair, Paired
 from trice.claims.setup import Setup
 from trice.formats.decision import Decision, StopReason
+from trice.stats.intervals import narrowest_saving, weighted_saving
 
 
 class Standing:
@@ -58,8 +59,13 @@ class Standing:
                 for pair in self.views.known
                 if (side := theirs.get((pair.task_id, pair.replicate)))
             ]
-            saving = saving_in(self.views.measure, pairs, self.setup.method())
-            self._beaten[rival] = bool(saving and saving.high is not None and saving.high < 0)
+            method = self.setup.method()
+            sums = unit_sums(self.views.measure, pairs, method.scope)
+            # The first interval lies within the second, and takes far less work.
+            self._beaten[rival] = bool(sums) and all(
+                (interval(sums, method.tail).high or 0) < 0
+                for interval in (narrowest_saving, weighted_saving)
+            )
         return self._beaten[rival]
 
 

@@ -93,19 +93,27 @@ def size_to_settle(outlook: Outlook, setup: Setup, fewest: int | None = None) ->
 
 
 def chances_of_waves(
-    outlook: Outlook, setup: Setup, schedule: Schedule, done: int, units_per_pair: float
+    outlook: Outlook, pairs: int, setup: Setup, schedule: Schedule, done: int = 0
 ) -> list[float]:
     """For each wave of a run that stops early, the chance that this variant will yet run in it.
 
-    It has had `done` looks. That it may be beaten by another variant is not allowed for.
+    The `outlook` is from so many `pairs`: those of a pilot, or of the looks that are `done`. That
+    the variant may be beaten by another is not allowed for.
     """
-    chances = [0.0] * done + [1.0]
+    chances, valid = [0.0] * done + [1.0], pairs / schedule.seen_by(done) if done else 1
     for number in range(done + 1, len(schedule.sizes)):
         size, at_look = schedule.seen_by(number), replace(setup, look=schedule.look(number))
-        units = max(round(size * units_per_pair), 2)
-        stops = chance_of_rejecting(outlook, at_look, units)
-        if min(size, schedule.tasks) >= at_look.fewest_tasks:
-            stops += chance_of_adopting(outlook, at_look, units)
+        tasks = min(size, schedule.tasks) * valid
+        units = max(round(tasks * outlook.units / outlook.tasks), 2)
+        # A unit is taken to be as much noisier as it has fewer replicates.
+        noise = (pairs / outlook.tasks) / (size * valid / tasks)
+        then = outlook._replace(
+            bill_variance=outlook.bill_variance and outlook.bill_variance * noise,
+            pass_variance=outlook.pass_variance and outlook.pass_variance * noise,
+        )
+        stops = chance_of_rejecting(then, at_look, units)
+        if tasks >= at_look.fewest_tasks:
+            stops += chance_of_adopting(then, at_look, units)
         chances.append(max(min(chances[-1], 1 - stops), 0))
     return chances
 

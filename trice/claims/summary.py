@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from trice.claims.caveats import caveats_of_plan
 from trice.claims.cold import as_first_runs
@@ -21,21 +20,13 @@ from trice.formats.receipt import Attempt, Receipt, TokenSource
 from trice.formats.summary import Caveat, Conduct, Overall, Summary
 
 
-class Counted(NamedTuple):
-    """The part of an experiment's records that its figures rest on."""
-
-    receipts: Sequence[Receipt]
-    """With the costs that the figures have."""
-    trials: set[TrialKey]
-    """Those that they should rest on, with a verdict or without."""
-
-
-def counted(plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt]) -> Counted:
+def as_counted(
+    plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt]
+) -> Sequence[Receipt]:
+    """The receipts that the summary's figures rest on, with the costs that they have there."""
     if plan.stopping:
-        waves = Waves(plan, receipts, attempts)
-        return Counted(waves.counted(), waves.needed())
-    priced = as_first_runs(plan, receipts) if plan.methods.costs == "cold" else receipts
-    return Counted(priced, _planned(plan))
+        return Waves(plan, receipts, attempts).counted()
+    return as_first_runs(plan, receipts) if plan.methods.costs == "cold" else receipts
 
 
 def summarize(plan: Plan, receipts: Sequence[Receipt], attempts: Sequence[Attempt] = ()) -> Summary:

@@ -49,7 +49,7 @@ def trials_csv(results: Results) -> str:
     wasted, originals = waste_of(plan, results.receipts, results.attempts), originals_of(plan)
     writer = csv.DictWriter(out := io.StringIO(), columns, lineterminator="\n")
     writer.writeheader()
-    for key in sorted(results.trials):
+    for key in results.trials:
         cells = key._asdict() | {
             "cluster": clusters[key.task_id],
             "outcome": "ungraded",

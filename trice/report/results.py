@@ -1,6 +1,6 @@
 """What every rendering is made from."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from trice.formats.plan import Plan, TrialKey
@@ -11,12 +11,17 @@ from trice.formats.summary import Summary
 class Results(NamedTuple):
     plan: Plan
     receipts: Sequence[Receipt]
-    """In the order of their keys."""
+    """Those that the figures rest on, in the order of their keys."""
     summary: Summary
     evidence_root: str
     read: Callable[[str], bytes]
     """A public file, by its name in the out directory."""
     has_divergences: bool
     attempts: Sequence[Attempt] = ()
-    trials: Collection[TrialKey] = ()
-    """Those that the figures should rest on, with a verdict or without."""
+
+    @property
+    def trials(self) -> list[TrialKey]:
+        """Those that the figures should rest on, with a verdict or without, in order."""
+        ungraded = set(self.summary.ungraded)
+        lacking = (key for key in self.plan.trials() if key.folder in ungraded)
+        return sorted({*lacking, *(receipt.key for receipt in self.receipts)})

@@ -47,20 +47,36 @@ def weighted_saving(sums: Sequence[tuple[float, float]], tail: float) -> Bounds:
 
     A run that may stop early needs tails too thin for resampling, at every look.
     """
+    return _weighted_saving(tuple(sums), tail)
+
+
+@lru_cache(maxsize=16)
+def _weighted_saving(sums: tuple[tuple[float, float], ...], tail: float) -> Bounds:
     from trice.stats.weights import log_ratio_reach
 
+    least = narrowest_saving(sums, tail)
+    if least.low is None or least.high is None:
+        return least
     tops, bottoms = map(math.fsum, zip(*sums, strict=True))
-    estimate, count = math.log(tops / bottoms), len(sums)
-    if count < 2:
+    _, low, high = _as_savings(
+        math.log(tops / bottoms), *log_ratio_reach(sums, tail, _LARGEST_LOG_RATIO)
+    )
+    return Bounds(least.estimate, min(least.low, low), max(least.high, high))
+
+
+def narrowest_saving(sums: Sequence[tuple[float, float]], tail: float) -> Bounds:
+    """The t interval alone. It lies within both kinds of interval for a total, and is quick."""
+    tops, bottoms = map(math.fsum, zip(*sums, strict=True))
+    if len(sums) < 2:
         return Bounds(1 - tops / bottoms)
-    least = t_quantile(count - 1, tail) * _jackknife_error(sums, tops, bottoms)
-    below, above = log_ratio_reach(sums, tail, _LARGEST_LOG_RATIO)
-    return _as_savings(estimate, max(below, least), max(above, least))
+    reach = t_quantile(len(sums) - 1, tail) * _jackknife_error(sums, tops, bottoms)
+    return Bounds(*_as_savings(math.log(tops / bottoms), reach, reach))
 
 
-def _as_savings(log_ratio: float, below: float, above: float) -> Bounds:
+def _as_savings(log_ratio: float, below: float, above: float) -> tuple[float, float, float]:
     ends = (log_ratio, log_ratio + above, log_ratio - below)
-    return Bounds(*(1 - math.exp(min(end, _LARGEST_LOG_RATIO)) for end in ends))
+    estimate, low, high = (1 - math.exp(min(end, _LARGEST_LOG_RATIO)) for end in ends)
+    return estimate, low, high
 
 
 def _saving(
@@ -88,7 +104,7 @@ def _saving(
         if logged:
             # A heavy tail on one side warns of one that the sample may lack on the other.
             above = max(above, sorted(map(abs, pivots))[-2 - 2 * edge])
-    return _as_savings(estimate, below * error, above * error)
+    return Bounds(*_as_savings(estimate, below * error, above * error))
 
 
 def log_ratio_variance(sums: Sequence[tuple[float, float]]) -> float:

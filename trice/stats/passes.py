@@ -8,13 +8,17 @@ a bounded variable. Where clusters are either unharmed or wholly broken, it is C
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from trice.stats.intervals import TAIL, Bounds
 
 _STEP = 0.04
 """Of the logarithmic grid on which a characteristic function is integrated."""
+_ROUNDING = 1e-6
+
+_Counts = frozenset[tuple[tuple[float, float], int]]
+"""How many clusters have each difference and size."""
 
 
 def pass_difference(clusters: Sequence[tuple[int, int]], tail: float = TAIL) -> Bounds:
@@ -31,38 +35,61 @@ def unseen_loss(clusters: int, tail: float = TAIL) -> float:
     return 1 - math.pow(tail, 1 / clusters)
 
 
+def may_hold(clusters: Sequence[tuple[int, int]], least: float, tail: float) -> bool:
+    """False only where the interval surely reaches below `least`. It is far quicker to tell."""
+    return all(_chance_below(each)(least - _ROUNDING) <= tail for each in _weightings(clusters))
+
+
 def _low(clusters: Sequence[tuple[int, int]], tail: float) -> float:
+    return min(_quantile(each, tail) for each in _weightings(clusters))
+
+
+def _weightings(clusters: Sequence[tuple[int, int]]) -> set[_Counts]:
     """A loss hides neither in one large cluster nor in many small ones: both weightings count."""
     usual = sum(pairs for _, pairs in clusters) / len(clusters)
     alike = Counter((net / pairs, 1.0) for net, pairs in clusters)
     by_size = Counter((net / pairs, pairs / usual) for net, pairs in clusters)
-    return min(_quantile(frozenset(counts.items()), tail) for counts in (alike, by_size))
+    return {frozenset(alike.items()), frozenset(by_size.items())}
 
 
-@lru_cache(maxsize=256)
-def _quantile(clusters: frozenset[tuple[tuple[float, float], int]], tail: float) -> float:
-    """`clusters` counts those with each difference and size.
+@lru_cache(maxsize=1024)
+def _quantile(clusters: _Counts, tail: float) -> float:
+    """By bisection, since the chance is flat far out in the tail."""
+    kinds = _with_broken(clusters)
+    weights = math.fsum(size * count for _, size, count in kinds)
+    low, high = -1.0, math.fsum(math.prod(kind) for kind in kinds) / weights
+    chance_below = _chance_below(clusters)
+    while high - low > 1e-10:
+        middle = (low + high) / 2
+        low, high = (middle, high) if chance_below(middle) < tail else (low, middle)
+    return low
 
-    The weighted mean is below `t` when a sum of exponential variables, each times its cluster's
-    size * (difference - t), is below zero. Gil-Pelaez's inversion gives that chance with no
-    sampling, and bisection finds `t`.
+
+def _with_broken(clusters: _Counts) -> list[tuple[float, float, int]]:
+    counts = Counter(dict(clusters)) + Counter([(-1.0, 1.0)])
+    return [(*kind, count) for kind, count in sorted(counts.items())]
+
+
+def _chance_below(clusters: _Counts) -> Callable[[float], float]:
+    """The chance that the weighted mean is below a value `t`.
+
+    It is when a sum of exponential variables, each times its cluster's size * (difference - t), is
+    below zero. Gil-Pelaez's inversion gives that chance with no sampling.
     """
     import numpy as np
 
-    kinds = sorted((Counter(dict(clusters)) + Counter([(-1.0, 1.0)])).items())
-    differences, sizes, counts = np.array([(*kind, count) for kind, count in kinds]).T
+    differences, sizes, counts = np.array(_with_broken(clusters)).T
     grid = np.exp(np.arange(-24, 2 + 24 / min(counts.sum(), 12), _STEP))
-    low, high = -1.0, float(np.average(differences, weights=sizes * counts))
-    while high - low > 1e-10:
-        middle = (low + high) / 2
-        factors = sizes * (differences - middle)
-        norm = math.sqrt((counts * factors**2).sum())
-        # Far out in the tail the integrand swings faster than the grid, and the answer is plain.
-        chance = 0.0
-        if (counts * factors).sum() < 7 * norm:
-            scaled = grid[:, None] * (factors / norm)
-            phase = (np.arctan(scaled) * counts).sum(1)
-            size = np.exp(-0.5 * (np.log1p(scaled**2) * counts).sum(1))
-            chance = 0.5 - float((np.sin(phase) * size).sum()) * _STEP / math.pi
-        low, high = (middle, high) if chance < tail else (low, middle)
-    return low
+
+    def chance(value: float) -> float:
+        factors = sizes * (differences - value)
+        mean, norm = (counts * factors).sum(), math.sqrt((counts * factors**2).sum())
+        # Far out in a tail the integrand swings faster than the grid, and the answer is plain.
+        if abs(mean) >= 7 * norm:
+            return float(mean < 0)
+        scaled = grid[:, None] * (factors / norm)
+        phase = (np.arctan(scaled) * counts).sum(1)
+        size = np.exp(-0.5 * (np.log1p(scaled**2) * counts).sum(1))
+        return 0.5 - float((np.sin(phase) * size).sum()) * _STEP / math.pi
+
+    return chance

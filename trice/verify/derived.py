@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from trice.cards.claim import claim_card
-from trice.claims.summary import counted, summarize
+from trice.claims.summary import as_counted, summarize
 from trice.evidence.comparing import data_of
 from trice.evidence.root import evidence_root
 from trice.evidence.stored_json import canonical_ascii
@@ -29,11 +29,9 @@ class Experiment:
 
     def results(self, summary: Summary, root: str) -> Results:
         has_divergences = layout.DIVERGENCES in self.hashes
-        receipts, trials = counted(self.plan, self.receipts, self.attempts)
+        receipts = as_counted(self.plan, self.receipts, self.attempts)
         ordered = sorted(receipts, key=lambda receipt: receipt.key)
-        return Results(
-            self.plan, ordered, summary, root, self.read, has_divergences, self.attempts, trials
-        )
+        return Results(self.plan, ordered, summary, root, self.read, has_divergences, self.attempts)
 
 
 def conclude(experiment: Experiment) -> tuple[Summary, dict[str, bytes]]:

@@ -12,9 +12,9 @@ from trice.formats.files import validate
 from trice.formats.suite import GitSource, Suite, TaskOptions
 from trice.grading.protection import is_test_path
 from trice.locations import cache_dir
-from trice.runner.experiment import unchecked_spec
 from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
+from trice.runner.preparing import unchecked_spec
 from trice.runner.trial.spec import TaskSpec
 from trice.suites.mining.checking import _STOPWATCH
 from trice.suites.mining.origins import Origin
