@@ -1,4 +1,4 @@
-"""The real `trice proxy` as a process, and a shared meter in this one."""
+"""The real `trice proxy` as a process, and a proxy in this one."""
 
 import json
 import os
@@ -10,6 +10,9 @@ from types import SimpleNamespace
 
 from tests.kit import TRICE
 from trice.formats.ledger import ledger_files, read_ledger
+from trice.daily.providers import routes_to
+from trice.daily.proxy import Proxy, ProxyOptions
+from trice.formats.metering import Budget
 from trice.locations import ledger_dir
 
 
@@ -31,6 +34,11 @@ def proxy_process(*options, env=None, cwd=None):
             process.send_signal(signal.SIGINT)
         out, proxy.err = process.communicate()
     proxy.code, proxy.totals = process.returncode, json.loads(out)
+
+
+def proxy_to(upstreams, prices=None, **options):
+    routes = routes_to(upstreams, Budget(prices=prices or {}))
+    return Proxy(routes, ProxyOptions(ledger=ledger_dir(), **options))
 
 
 def ledger():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.daily.running import ledger, proxy_process
+from tests.daily.running import ledger, proxy_process, proxy_to
 from tests.meter.bench import APIS, CHAT, KEY, PRICE, USED, hello, post
 from trice.daily.providers import ROOT, routes_to, with_chatgpt
 from trice.daily.proxy import Proxy, ProxyOptions, standing_upstreams
@@ -17,10 +17,6 @@ def shorten(messages):
 
 def printed_key(proxy):
     return next(line for line in proxy.lines if "_API_KEY=" in line).partition("=")[2]
-
-
-def proxy_to(upstreams, **options):
-    return Proxy(routes_to(upstreams, Budget()), ProxyOptions(ledger=ledger_dir(), **options))
 
 
 def test_it_serves_every_api_with_running_totals_and_keeps_its_key_from_web_pages(server, lab):

@@ -14,6 +14,7 @@ from aiohttp import web
 
 from trice.errors import InputError
 from trice.meter.exchange import error_response
+from trice.meter.listener import body_within
 from trice.traces.conversation import MALFORMED
 
 MAX_BODY_BYTES = 16 * 2**20
@@ -26,16 +27,12 @@ class Auditor:
         self._turn = asyncio.Semaphore(AT_ONCE)
 
     async def page(self, http: web.Request) -> web.Response:
-        too_large = error_response(413, f"the body is larger than {MAX_BODY_BYTES // 2**20} MB")
-        if (http.content_length or 0) > MAX_BODY_BYTES:
-            return too_large
         try:
             # A request that waits for its turn is not read, and so takes no memory.
             async with self._turn, asyncio.timeout(MAX_SECONDS):
-                body = await http.clone(client_max_size=MAX_BODY_BYTES).read()
+                if (body := await body_within(http, MAX_BODY_BYTES)) is None:
+                    return error_response(413, f"the body is over {MAX_BODY_BYTES // 2**20} MB")
                 return await _audit(await asyncio.to_thread(_unwrapped, body))
-        except web.HTTPRequestEntityTooLarge:
-            return too_large
         except TimeoutError:
             return error_response(503, f"the audit took over {MAX_SECONDS} s; use `trice audit`")
 

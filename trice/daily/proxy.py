@@ -9,6 +9,8 @@ from pathlib import Path
 from trice.context.history import history_policy
 from trice.daily.auditing import Auditor
 from trice.daily.entries import Entries
+from trice.daily.findings import Findings
+from trice.daily.live import LivePage
 from trice.daily.metrics import Metrics
 from trice.daily.providers import APIS, ROOT, own_address, upstream_in_environment, with_chatgpt
 from trice.daily.shared import SharedMeter
@@ -63,6 +65,7 @@ class Proxy(SharedMeter):
         self.account, self._on_call = Account(), on_call
         self._entries = Entries(options.agent, options.project, options.policy)
         self._ledger, self._metrics = LedgerWriter(options.ledger), Metrics()
+        self._findings = Findings()
         try:
             super().__init__(options.port, options.host, _token_for(options.host))
         except OSError as error:
@@ -71,6 +74,7 @@ class Proxy(SharedMeter):
             option = "--port" if options.host == LOOPBACK else "--port or --host"
             raise InputError(f"can't listen on {place}: {why}; give another {option}") from None
         self.pages = {
+            ("GET", "/"): LivePage(options.ledger, self._findings).page,
             ("GET", "/metrics"): self._metrics.page,
             ("POST", "/api/audit"): Auditor().page,
         }
@@ -86,6 +90,8 @@ class Proxy(SharedMeter):
         entry = self._entries.of(call, request, reply)
         self.account.totals = self.account.totals.plus(call)
         self._metrics.count(entry)
+        if entry.conversation and not call.failure:
+            self._findings.note(entry.conversation, request)
         try:
             self._ledger.append(entry)
         except OSError as error:

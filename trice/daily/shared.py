@@ -55,20 +55,20 @@ class SharedMeter(Meter):
         path = http.rel_url.raw_path
         if _is_from_another_page(http) or not (self._token or _THIS_MACHINE.fullmatch(http.host)):
             return error_response(403, "the proxy does not serve other web pages or hosts")
-        if path == HEALTH_PATH:
-            return web.json_response({"status": "ok"})
         first, rest = _split(path)
         if self._is_token(first):
             if not rest:
                 raise web.HTTPFound(f"/{first}/")
             path = rest
-        elif self._token:
+        elif self._token and path != HEALTH_PATH:
             # The header of a call to a model goes on to the provider, so it can't hold the token.
             bearer = http.headers.get("Authorization", "").removeprefix("Bearer ")
             if not (self._is_token(bearer) and (http.method, path) in self.pages):
                 refusal = error_response(401, "give the proxy's token")
                 refusal.headers["WWW-Authenticate"] = "Bearer"
                 return refusal
+        if path == HEALTH_PATH:
+            return web.json_response({"status": "ok"})
         if page := self.pages.get((http.method, path)):
             return await page(http)
         if "Origin" in http.headers or "Sec-Fetch-Site" in http.headers:

@@ -11,6 +11,16 @@ LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 64 * 2**20
 
 
+async def body_within(http: web.Request, limit: int) -> bytes | None:
+    """None if the body, once decoded, is over `limit` bytes. One that says so is not waited for."""
+    if (http.content_length or 0) > limit:
+        return None
+    try:
+        return await http.clone(client_max_size=limit).read()
+    except web.HTTPRequestEntityTooLarge:
+        return None
+
+
 class Listener:
     def __init__(self, port: int = 0, host: str = LOOPBACK) -> None:
         self.host = host

@@ -15,7 +15,7 @@ from aiohttp import web
 from trice.context.history import HistoryPolicy
 from trice.formats.metering import Route
 from trice.meter.exchange import Exchange, error_response
-from trice.meter.listener import LOOPBACK, MAX_REQUEST_BYTES, Listener
+from trice.meter.listener import LOOPBACK, MAX_REQUEST_BYTES, Listener, body_within
 from trice.meter.replies import Reply
 from trice.meter.requests import read_request
 from trice.meter.session import Overseer, Reading, Session
@@ -101,13 +101,12 @@ class Meter(Listener):
             return error_response(404, "a path may not hold '..'")
         if http.headers.get("Upgrade", "").lower() == "websocket":
             return error_response(426, "WebSockets can't be metered; use HTTP")
-        try:
-            request = read_request(http.method, path, await http.read())
-        except web.HTTPRequestEntityTooLarge:
+        if (body := await body_within(http, MAX_REQUEST_BYTES)) is None:
             detail = f"the request is larger than {MAX_REQUEST_BYTES // 2**20} MB"
             request = read_request(http.method, path, b"")
             session.record(next(self._numbers), request, Reply(413, "rejected", detail))
             return error_response(413, detail)
+        request = read_request(http.method, path, body)
         request.headers = http.headers
         if session not in self._sessions.values():
             return error_response(404, "the trial has ended")
