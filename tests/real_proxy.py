@@ -139,3 +139,7 @@ def test_its_calls_go_where_they_would_have_gone_and_each_is_in_the_ledger(tmp_p
         assert all(entry.session in log.name for entry in entries)
         assert all(entry.response_id in log.read_text() for entry in entries)
         assert len({entry.conversation for entry in entries}) == 1
+
+    # Most agents' own logs hold these calls too.
+    totals = json.loads(run_offline(tmp_path, [*TRICE, "cost", "--json"], {})["out"])["totals"]
+    assert Usage(**{kind: totals[kind] for kind in Usage.model_fields}) == usage_of(run["served"])

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 from tests.kit import TRICE
-from trice.formats.ledger import ledger_files, read_ledger
 from trice.daily.providers import routes_to
 from trice.daily.proxy import Proxy, ProxyOptions
+from trice.formats.ledger import ledger_files, read_ledger
 from trice.formats.metering import Budget
 from trice.locations import ledger_dir
 

@@ -56,7 +56,7 @@ def test_the_page_follows_a_stream_and_other_proxies_and_shows_no_text(bench, _b
         # 250,000 fresh tokens at $2 a million, 750,000 cached at $0.20, and 5,000 of output at $10.
         expect(page.locator("h1")).to_contain_text("Spent $0.70", timeout=30_000)
         expect(page.locator("#cached")).to_have_text("75%")
-        expect(page.locator("#live")).to_contain_text(re.compile(r"dedupe: \$0.70; an estimated"))
+        expect(page.locator("#live")).to_contain_text("dedupe: $0.70; about the same without")
         row = page.locator("#conversations tr").nth(1)
         expect(row).to_contain_text(re.compile(rf"{MARKUP}.*(Loops|Redundancy): \d", re.S))
 

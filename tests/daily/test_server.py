@@ -30,7 +30,10 @@ def proxy(server):
 def samples(url):
     families = text_string_to_metric_families(post(url, "/metrics").data.decode())
     return {
-        (sample.name, *(sample.labels.get(key) for key in ("model", "kind", "outcome"))): sample.value
+        (
+            sample.name,
+            *(sample.labels.get(key) for key in ("model", "kind", "outcome")),
+        ): sample.value
         for family in families
         for sample in family.samples
     }

@@ -6,7 +6,7 @@ import secrets
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from trice.audit.scoring import audit
@@ -17,6 +17,7 @@ from trice.formats.audit import Audit, Settings
 from trice.formats.files import validate
 from trice.formats.metering import Budget, Call, Metering, Route, Usage
 from trice.formats.trace import Trace
+from trice.meter.prices import list_price
 from trice.meter.replies import Reply
 from trice.meter.requests import Request
 from trice.meter.routes import PROVIDERS
@@ -80,9 +81,10 @@ class Capture:
         """The conversation that used the most tokens, with the others as its `asides`."""
         return self._transcript.trace()
 
-    def audit(self, settings: Settings | None = None) -> Audit:
-        """What `trice audit` reports of the trace."""
-        return audit(self.trace, settings)
+    def audit(self) -> Audit:
+        """What `trice audit` reports of the trace, at the capture's prices."""
+        own = next(iter(self._routes.values())).prices
+        return audit(self.trace, Settings(prices=own), partial(list_price, ""))
 
     def require(self, *, min_score: float | None = None, max_cost: float | None = None) -> None:
         """Raise `AssertionError`, with the reasons, if the run scored less or cost more."""

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from trice.audit.fixes import waste_in
 from trice.audit.scoring import Unscorable, audit
 from trice.formats.audit import Settings
 from trice.formats.trace import Trace
@@ -31,7 +30,7 @@ class _Latest:
             assert self.request.wire
             trace = Trace(messages=tuple(messages_of(self.request.wire.turns(self.request.sent))))
             by_signal = grouped(audit(trace, Settings(replay=False)).findings, lambda f: f.signal)
-            wasted = {signal: waste_in(found) for signal, found in by_signal.items()}
+            wasted = {signal: sum(f.tokens for f in own) for signal, own in by_signal.items()}
             return [
                 f"{signal.replace('_', ' ')}: {len(by_signal[signal]):,} found, "
                 f"about {wasted[signal]:,} tokens"
@@ -51,6 +50,6 @@ class Findings:
             del self._latest[min(self._latest, key=lambda c: len(self._latest[c].request.body))]
 
     def of(self, conversation: str) -> list[str] | None:
-        """The largest first. None if the conversation is not at hand. The audit may take a while."""
+        """The largest first. None if the conversation is not at hand. An audit may be slow."""
         latest = self._latest.get(conversation)
         return latest.findings if latest else None
