@@ -9,7 +9,7 @@ from trice.errors import InputError
 from trice.locations import cache_dir
 from trice.suites.mining.history import History
 from trice.suites.mining.origins import Origin, read_origins
-from trice.suites.mining.prompts import names_to_guess, prompt_from, states_a_task
+from trice.suites.mining.prompts import prompt_from, states_a_task
 from trice.suites.mining.recipes import needed_options, recipes
 from trice.workspace.snapshot import REGULAR, File, open_snapshot, store
 
@@ -47,22 +47,17 @@ def test_a_fix_becomes_a_task_that_runs_and_the_rest_is_accounted_for(lab, repo)
     fix(repo)
     commit(repo, {"calc.py": f"{FIXED}\n", "tests/test_other.py": OLD}, "Add a blank line")
     commit(repo, {"calc.py": FIXED, "tests/test_other.py": NEW}, "Update README")
-    twice = {
-        "calc.py": f"{FIXED}def twice(a): ...\n",
-        "tests/test_2.py": "from calc import twice\n",
-    }
-    commit(repo, twice, "Add a helper")
     timed = "import time\nstart = time.time()\nassert time.time() - start < 1\n"
-    commit(repo, {"calc.py": FIXED, "tests/test_speed.py": timed}, "Make add faster")
+    commit(repo, {"calc.py": f"{FIXED}\n", "tests/test_speed.py": timed}, "Make add faster")
     report = mine(lab)
     assert report["dropped"] == {
         "the message states no task": 1,
         "the tests measure time": 1,
         "the tests pass without the fix": 1,
-        "the tests use a new name that the message does not give": 1,
     }
     (task,) = tasks(lab)
-    assert (task["git"]["rev"], task["prompt"]) == (parent, "Make add a sum")
+    assert (task["git"]["rev"], task["kind"], task["prompt_from"]) == (parent, "history", "commit")
+    assert task["prompt"].startswith("Make add a sum\n\nThe tests for this change are already in")
     assert task["fail_to_pass"] == ["tests/test_calc.py::test_sum"]
     assert task["pass_to_pass"] == ["tests/test_calc.py::test_zero"]
     assert "CHANGES" not in (lab.root / task["reference_patch"]).read_text()
@@ -158,12 +153,6 @@ def test_a_message_must_say_what_the_code_should_do():
     idle = ["Update README.md", "fix: more tests", "Address review comments", "Bump version to 1.2"]
     assert not any(map(states_a_task, idle))
     assert all(map(states_a_task, ["add KeyValueMap", "Fix tests\n\nSums kept no sign."]))
-
-
-def test_a_new_constant_has_to_be_guessed_like_a_new_function():
-    fix = "+LIMIT = 3\n+Sizes: TypeAlias = list\n+NAMED = 1\n+    local = 2\n"
-    tests = "+from calc import LIMIT, NAMED, Sizes\n+assert local\n"
-    assert names_to_guess("Add NAMED", fix, tests) == ["LIMIT", "Sizes"]
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,23 @@ _COUNT = click.IntRange(1, 100_000)
     metavar="DATE",
     help="Only commits written on or after it, such as 2025-06-01.",
 )
-@click.option("--visible-tests", is_flag=True, help="Let the agent see the fix's tests.")
-@click.option("--setup-cmd", metavar="COMMAND", help="[worked out, for a Python project]")
-@click.option("--verify-cmd", metavar="COMMAND", help="{{tests}} is the changed tests. [pytest]")
+@click.option("--visible-tests", is_flag=True, help="Show every task's tests to the agent.")
+@click.option(
+    "--hidden-tests", is_flag=True, help="Drop a task whose tests would have to be shown."
+)
+@click.option(
+    "--prompts",
+    type=click.Choice(["commit", "forge", "model"]),
+    default="commit",
+    help="Take them from messages, from issues and pull requests, or have --model write them.",
+)
+@click.option("--forge-api", metavar="URL", help="The API of your own GitHub or GitLab.")
+@click.option("--model", metavar="NAME", help="The model that writes the prompts.")
+@click.option("--upstream", metavar="URL", help="Its provider's base URL.")
+@click.option("--setup-cmd", metavar="COMMAND", help="[worked out]")
+@click.option(
+    "--verify-cmd", metavar="COMMAND", help="{{tests}} is the changed tests. [worked out]"
+)
 @click.option("--python", metavar="VERSION", help="[one that suits the commit]")
 @click.option("--repeats", type=click.IntRange(2, 100), default=3, help="Checks of each task.")
 @click.option("--max-lines", type=_COUNT, default=500, help="The largest fix to take.")
@@ -53,8 +67,8 @@ def mine(
     """
     from trice.cli.output import print_json
     from trice.cli.output.progress import terminal_progress
-    from trice.suites.mining.checking import MineOptions
     from trice.suites.mining.miner import mine
+    from trice.suites.mining.options import MineOptions
     from trice.suites.mining.origins import read_origins
     from trice.suites.writing import SuiteWriter
 
@@ -69,16 +83,21 @@ def mine(
         each = [_as_data(result) for result in results]
         print_json(
             {"out": str(out) if tasks else None, "tasks": tasks, "dropped": dropped}
-            | {"repositories": each}
+            | {"prompt_cost": _cost(results), "repositories": each}
         )
     else:
         _report(results, tasks, dropped, out)
     sys.exit(0 if tasks else 1)
 
 
+def _cost(results: list[Mined]) -> float | None:
+    costs = [verdict.cost for result in results for verdict in result.verdicts]
+    return None if None in costs else round(sum(filter(None, costs)), 6)
+
+
 def _as_data(result: Mined) -> dict[str, object]:
     kept = [{"commit": v.commit, "task_id": v.task["task_id"]} for v in result.verdicts if v.task]
-    dropped = [v.model_dump(exclude={"task"}) for v in result.verdicts if not v.task]
+    dropped = [v.model_dump(exclude={"task", "cost"}) for v in result.verdicts if not v.task]
     return {"url": result.url, "error": result.error, "kept": kept, "dropped": dropped}
 
 
@@ -89,10 +108,19 @@ def _report(results: list[Mined], tasks: int, dropped: Counter[str], out: Path) 
     click.secho(
         f"Checked tasks: {tasks}, from {fruitful} of {len(results)} repositories.", bold=True
     )
+    if made := list({t.task_id: t for result in results for t in result.tasks}.values()):
+        origins = Counter(str(task.prompt_from).replace("_", " ") for task in made)
+        click.echo(f"Prompts from: {', '.join(f'{k} {n}' for k, n in origins.most_common())}.")
+        shown = sum(bool(task.visible_tests) for task in made)
+        click.echo(f"The agent sees the tests of {shown}; those of {tasks - shown} are hidden.")
+    if (cost := _cost(results)) != 0:
+        click.echo(f"Writing prompts cost {'an unknown sum' if cost is None else f'${cost:.4f}'}.")
     if dropped:
         click.echo("\nCommits dropped (--json lists each):")
     for reason, count in dropped.most_common():
         click.echo(f"  {count:5}  {reason}")
+    for result in (result for result in results if result.tasks and result.error):
+        click.echo(f"\nStopped early in {plain(result.url)}: {plain(str(result.error))}")
     for result in (result for result in results if not result.tasks):
         why = result.error or "no commit changes both code and tests"
         if reasons := Counter(verdict.reason for verdict in result.verdicts).most_common(1):

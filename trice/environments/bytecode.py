@@ -13,7 +13,10 @@ import re
 import shutil
 import sys
 
-SELDOM_IMPORTED = re.compile(r"site-packages/(.*/)?(tests|lexers|pip|setuptools)/")
+SELDOM_IMPORTED = re.compile(
+    r"site-packages/(.*/)?((tests|pip|setuptools)/|lexers/(?!(__init__|_mapping|diff|python)\.py))"
+)
+"""pytest imports those four of Pygments' many lexers."""
 # Bytecode holds the time of its source, so it fits another copy only if that has the same time.
 SAME_TIME = (1000000000, 1000000000)
 
@@ -31,7 +34,7 @@ def compile_module(path: str, cache: str) -> None:
 
 if __name__ == "__main__":
     for folder, _, names in os.walk(sys.argv[1]):
-        for name in [] if SELDOM_IMPORTED.search(folder + "/") else names:
-            with contextlib.suppress(OSError, py_compile.PyCompileError):
-                if name.endswith(".py"):
-                    compile_module(os.path.join(folder, name), sys.argv[2])
+        for path in (os.path.join(folder, name) for name in names):
+            if path.endswith(".py") and not SELDOM_IMPORTED.search(path):
+                with contextlib.suppress(OSError, py_compile.PyCompileError):
+                    compile_module(path, sys.argv[2])

@@ -1,6 +1,7 @@
 """Check a task before anything is spent on it: it must fail untouched, and pass when fixed."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from trice.adapters.placeholders import unfill
@@ -22,6 +23,7 @@ from trice.runner.plan.inputs import machine_paths
 from trice.runner.trial.diffs import capture, changes_in
 from trice.runner.trial.spec import TaskSpec
 from trice.workspace.git import GitError
+from trice.workspace.snapshot import Changes
 
 _CANNOT_RUN = 125
 """The exit code by which a verifier says so, as for `git bisect run`."""
@@ -42,9 +44,14 @@ class Checked:
     """Untouched, then with the reference patch if there is one."""
 
 
-def check_task(worker: Worker, spec: TaskSpec, instrument: Instrument | None = None) -> Checked:
+Run = Callable[[Worker, TaskSpec, Sequence[Changes], Instrument | None], Observed]
+
+
+def check_task(
+    worker: Worker, spec: TaskSpec, instrument: Instrument | None = None, run: Run = run_verifier
+) -> Checked:
     """`instrument` is used on the untouched run, and only where no test is hidden."""
-    checked = _check(worker, spec, instrument)
+    checked = _check(worker, spec, instrument, run)
     why, fault = checked.check.invalid, checked.check.fault
     if why is None or fault is None:
         return checked
@@ -62,7 +69,7 @@ def is_unsettled(check: TaskCheck | None) -> bool:
     return check is None or check.fault in ("setup", "verifier")
 
 
-def _check(worker: Worker, spec: TaskSpec, instrument: Instrument | None) -> Checked:
+def _check(worker: Worker, spec: TaskSpec, instrument: Instrument | None, run: Run) -> Checked:
     task = spec.task
     try:
         which = "the hidden tests do"
@@ -79,9 +86,9 @@ def _check(worker: Worker, spec: TaskSpec, instrument: Instrument | None) -> Che
     except SetupFailed as error:
         return _invalid("setup", str(error))
     secret = bool(hidden) and not task.verifier.tests_shown
-    untouched = run_verifier(worker, spec, [hidden], None if secret else instrument)
+    untouched = run(worker, spec, [hidden], None if secret else instrument)
     fix = capture(worker, spec, reference) if task.reference_patch else None
-    fixed = run_verifier(worker, spec, [fix.applied, hidden]) if fix else None
+    fixed = run(worker, spec, [fix.applied, hidden], None) if fix else None
     runs = (untouched, fixed) if fixed else (untouched,)
     if trouble := _why_it_cannot_run(spec, fixed or untouched):
         return _invalid("verifier", f"the verifier can't run: {trouble}", runs)

@@ -16,7 +16,7 @@ from trice.formats.base import digest
 from trice.formats.plan import GradedBy
 from trice.formats.receipt import VerifierRun
 from trice.formats.secrets import scrub
-from trice.grading import printed_reports, unittest_report
+from trice.grading import inline_tests, printed_reports, unittest_report
 from trice.grading.junit import Lookup, Report, read_report
 from trice.grading.outside_tests import with_portable_ids
 from trice.grading.skips import UNSEEN_TESTS, source_can_skip
@@ -54,7 +54,7 @@ def run_verifier(
     def prepare(*more: Changes) -> None:
         area.sweep()
         area.workspace.reset_to(environment.tree, snapshot.stale_bytecode)
-        for changes in (*layers, *more):
+        for changes in (*layers, inline_tests.merged(snapshot, layers), *more):
             area.workspace.apply(changes)
 
     prepare()

@@ -10,12 +10,15 @@ from trice.workspace.snapshot import Changes, File, Snapshot
 
 
 def write_patch(snapshot: Snapshot, changes: Changes) -> bytes:
-    if not changes:
+    return patch_between({name: snapshot.get(name) for name in changes}, changes)
+
+
+def patch_between(before: Changes, after: Changes) -> bytes:
+    if not after:
         return b""
-    before = {name: snapshot.get(name) for name in changes}
     with tempfile.TemporaryDirectory(prefix="trice-") as folder:
         repository = init_bare(Path(folder))
-        stream = _commit(b"before", before) + _commit(b"after", changes)
+        stream = _commit(b"before", before) + _commit(b"after", after)
         git("-c", "core.protectNTFS=false", "fast-import", "--quiet", cwd=repository, stdin=stream)
         options = ("-r", "--patch", "--binary", "--full-index", "--no-renames")
         return git("diff-tree", *options, "before", "after", cwd=repository)

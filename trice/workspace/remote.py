@@ -48,7 +48,7 @@ def snapshot_git(cache: Path, source: GitSource, base: Path = Path()) -> Source:
     try:
         commit = source.rev.lower()
         if not marker(commit).exists():
-            commit = _holding(cache, url, source.rev)[1]
+            commit = holding(cache, url, source.rev)[1]
         known = marker(commit)
         if not (known.exists() and snapshot_path(cache, known.read_text()).exists()):
             files = _export(cache, url, commit, f"{subdir}/" if subdir else "", 0)
@@ -97,7 +97,7 @@ def folder_for(cache: Path, url: str) -> Path:
     return folder
 
 
-def _holding(cache: Path, url: str, rev: str) -> tuple[Path, str]:
+def holding(cache: Path, url: str, rev: str) -> tuple[Path, str]:
     """Like `fetch`, but a repository on this disk is read where it is, which is far quicker."""
     for repository in (Path(url, ".git"), Path(url)):
         if repository.is_absolute() and (repository / "objects").is_dir():
@@ -150,7 +150,7 @@ def _export(
     """Straight from the objects, so no attribute, filter or hook has a say."""
     if depth > MAX_SUBMODULE_DEPTH:
         raise GitError(f"submodules are nested more than {MAX_SUBMODULE_DEPTH} deep")
-    repository, _ = _holding(cache, url, commit)
+    repository, _ = holding(cache, url, commit)
     blobs: list[tuple[str, int, bytes]] = []
     submodules: list[tuple[str, int, bytes]] = []
     for row in git("ls-tree", "-rz", commit, cwd=repository).split(b"\0")[:-1]:
@@ -161,10 +161,9 @@ def _export(
     if subdir and not blobs and not submodules:
         raise GitError(f"it has no directory {subdir}")
     check_size(len(blobs), 0, public_url(url))
-    contents = _read_blobs(repository, [object_id for _, _, object_id in blobs])
+    contents = read_blobs(repository, [object_id for _, _, object_id in blobs])
     for (name, mode, _), content in zip(blobs, contents, strict=True):
-        kind = SYMLINK if mode == SYMLINK else EXECUTABLE if mode & 0o100 else REGULAR
-        yield name.removeprefix(subdir), File(kind, content)
+        yield name.removeprefix(subdir), File(file_mode(mode), content)
     urls = _submodule_urls(repository, commit, url) if submodules else {}
     for name, _, object_id in submodules:
         if name in urls:
@@ -177,7 +176,12 @@ def _export(
                 raise GitError(f"its submodule {name} ({where}): {cause}") from None
 
 
-def _read_blobs(repository: Path, ids: list[bytes]) -> Iterator[bytes]:
+def file_mode(mode: int) -> int:
+    """Old commits have modes that git no longer writes."""
+    return SYMLINK if mode == SYMLINK else EXECUTABLE if mode & 0o100 else REGULAR
+
+
+def read_blobs(repository: Path, ids: list[bytes]) -> Iterator[bytes]:
     with tempfile.TemporaryFile() as wanted:
         wanted.write(b"".join(object_id + b"\n" for object_id in ids))
         wanted.seek(0)

@@ -3,8 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +11,36 @@ from trice.errors import InputError
 from trice.formats.files import validate
 from trice.formats.suite import GitSource, Suite, Task, TaskOptions
 from trice.grading.checks import Checked, check_task
+from trice.grading.verifier import Observed, is_pytest
 from trice.locations import cache_dir
 from trice.runner.executors.pool import Pool
+from trice.runner.executors.worker import Worker
 from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
 from trice.runner.preparing import unchecked_spec
+from trice.runner.trial.spec import TaskSpec
+from trice.suites.mining.changes import Change
 from trice.suites.mining.history import Commit, History
-from trice.suites.mining.prompts import names_to_guess, prompt_from, states_a_task
+from trice.suites.mining.options import MineOptions, given_keys
 from trice.suites.mining.recipes import recipes, runnable_tests
+from trice.suites.mining.warm_runs import WarmRuns
 from trice.suites.writing import keys_of, suite_data
 from trice.workspace.remote import snapshot_git
-from trice.workspace.snapshot import open_snapshot
+from trice.workspace.snapshot import Changes, open_snapshot
 
-MAX_FILES = 100
+_FLAKY = "the results differ from run to run"
+_MAX_PICKED = 50
 _NO_RUNNER = "no test of a known runner changed"
 # Such a test passes any number of checks, and then fails a trial when the machine is busy.
-_STOPWATCH = r"(perf_counter|process_time|timeit)\(|(time|monotonic)\(\) *- *(start|begin|t0)"
+_STOPWATCH = (
+    r"(perf_counter|process_time|timeit)\(|(time|monotonic|now)\(\) *- *(start|begin|t0)"
+    r"|time\.Since\((start|begin|t0)|(start|begin|t0)\.elapsed\(\)"
+)
 _LACKS_A_PACKAGE = re.compile(
     rb"ModuleNotFoundError|ImportError|fixture '\w+' not found|Unknown config option"
     rb"|Missing required plugins|not found in `markers`|Unknown pytest\.mark"
     rb"|Cannot find (module|package)|Failed to (load|resolve)"
 )
-
-
-@dataclass(frozen=True)
-class MineOptions:
-    limit: int = 3
-    tries: int = 20
-    since: datetime | None = None
-    visible_tests: bool = False
-    setup_cmd: str | None = None
-    verify_cmd: str | None = None
-    python: str | None = None
-    repeats: int = 3
-    max_lines: int = 500
-    timeout_s: float = 120
-    sandbox: str = "auto"
-    jobs: int | None = None
 
 
 class Dropped(Exception):
@@ -59,46 +51,50 @@ class Dropped(Exception):
 class Candidate:
     """Raises `Dropped` for whatever can be seen without running anything."""
 
-    def __init__(self, history: History, commit: Commit, options: MineOptions) -> None:
-        self._history, self._commit, self._options = history, commit, options
+    def __init__(
+        self, history: History, commit: Commit, change: Change, options: MineOptions, run: WarmRuns
+    ) -> None:
+        self._history, self._options, self._run = history, options, run
+        self.commit, self.change = commit, change
         self.was_hindered = False
         """Whether its source or a set-up failed, which may be for want of a network."""
         self.task_id = f"{history.origin.name}-{commit.id[:10]}"
-        self.prompt = prompt_from(commit.message)
-        if not states_a_task(self.prompt):
-            raise Dropped("the message states no task")
-        if len(commit.paths) > MAX_FILES:
-            raise Dropped("the change is too large", f"{len(commit.paths)} files")
-        self.fix, self.tests = (history.patch(commit, p) for p in (commit.fix, commit.tests))
-        lines = len(re.findall(rb"^[-+](?!-- |\+\+ )", self.fix, re.MULTILINE))
-        if lines > options.max_lines:
-            raise Dropped("the change is too large", f"{lines} lines")
-        fix, tests = (patch.decode(errors="replace") for patch in (self.fix, self.tests))
-        deleted = re.findall(r"^diff --git a/(.*) b/.*\ndeleted", tests, re.MULTILINE)
-        self._test_files = [path for path in commit.tests if path not in deleted]
+        if change.fix_lines > options.max_lines:
+            raise Dropped("the change is too large", f"{change.fix_lines} lines")
+        tests = {edit.path: edit.new for edit in change.tests if edit.after}
+        self._test_files = list(tests)
         if not options.verify_cmd:
             self._test_files = runnable_tests(self._test_files)
             if not self._test_files:
                 raise Dropped(_NO_RUNNER, "give --verify-cmd")
-        if self._test_files and history.has_match(commit, _STOPWATCH, self._test_files):
+        if any(re.search(_STOPWATCH.encode(), tests[path]) for path in self._test_files):
             raise Dropped("the tests measure time")
-        for name in [] if options.visible_tests else names_to_guess(self.prompt, fix, tests):
-            if not history.had_word(commit, name):
-                raise Dropped("the tests use a new name that the message does not give", name)
+        # They would be required of a solution, which can't know them.
+        if any(edit.new.count(b"#[test]") > edit.old.count(b"#[test]") for edit in change.code):
+            raise Dropped("the tests can't be told from the fix")
 
     def check(self, pool: Pool) -> Task:
-        """The task, without the paths of its patches."""
+        """The task, without its prompt and the paths of its patches."""
         try:
             task, checked = self._first_that_runs(pool)
-            task = self._with_tests(task, checked)
+            self._require_a_turn(checked)
+            turned, fixed = _turned(checked), checked.runs[1].report
+            wanted = turned | _passed(checked.runs[0].report) & _passed(fixed)
             for _ in range(self._options.repeats - 1):
-                again = self._check(pool, task)
-                if again.check.invalid or self._with_tests(task, again) != task:
-                    raise Dropped("the results differ from run to run", again.check.invalid)
+                again = self._check(pool, self._with_lists(task, turned, wanted))
+                if again.check.invalid:
+                    raise Dropped(_FLAKY, again.check.invalid)
+                # A bug may fail a bystander now and then, as through a warning about a leak.
+                # Such a test must still pass with the fix, every time.
+                now = again.runs[1].report
+                if turned and not (turned := turned & _turned(again)):
+                    raise Dropped(_FLAKY, "no test fails every time without the fix")
+                if not wanted <= _passed(now) or _failed(now) != _failed(fixed):
+                    raise Dropped(_FLAKY, "not the same tests pass with the fix")
         except InputError as error:
             self.was_hindered = True
             raise Dropped("the source can't be had", str(error)) from None
-        return task
+        return self._with_lists(task, turned, wanted)
 
     def _first_that_runs(self, pool: Pool) -> tuple[Task, Checked]:
         tried = []
@@ -116,7 +112,7 @@ class Candidate:
         return next((each for each in tried if each[1].runs), tried[0])
 
     def _variants(self) -> list[Task]:
-        commit, options = self._commit, self._options
+        commit, options = self.commit, self._options
         self._history.keep_parent(commit)
         git = GitSource(url=self._history.origin.url, rev=commit.parent)
         source = snapshot_git(cache_dir(), git)
@@ -128,7 +124,6 @@ class Candidate:
         own: dict[str, Any] = {
             "task_id": self.task_id,
             "git": {"url": source.url or git.url, "rev": commit.parent},
-            "prompt": self.prompt,
         }
         if given.setup_cmd:
             own |= {"setup_cmd": given.setup_cmd, "python": given.python}
@@ -145,20 +140,47 @@ class Candidate:
 
     def _check(self, pool: Pool, task: Task) -> Checked:
         with tempfile.TemporaryDirectory(prefix="trice-") as folder:
-            patches = {"reference_patch": self.fix, "hidden_tests": self.tests}
+            patches = {
+                "reference_patch": self.change.fix_patch,
+                "hidden_tests": self.change.tests_patch,
+            }
             for name, content in patches.items():
                 Path(folder, name).write_bytes(content)
             keys = {name: name for name in patches} | {"verify_timeout_s": self._options.timeout_s}
-            suite = validate(Suite, suite_data([keys_of(task)], keys), self.task_id)
+            # Nobody reads these tracebacks, and pytest's own take longer to draw than tests to run.
+            quick = [
+                "--tb=native" if word == "--tb=short" else word for word in task.verify_cmd or ()
+            ]
+            data = suite_data([keys_of(task) | {"verify_cmd": quick}], keys)
+            suite = validate(Suite, data, self.task_id)
             options = RunOptions(sandbox=self._options.sandbox)
             plan, inputs = resolve(suite, Path(folder, "suite.json"), options)
         answers = frozenset({*inputs.answers, str(cache_dir())})
-        return pool.submit(
-            check_task, unchecked_spec(plan, plan.tasks[0], inputs, answers)
-        ).result()
+        spec = unchecked_spec(plan, plan.tasks[0], inputs, answers)
+        picked = sorted({test.partition("[")[0] for test in task.fail_to_pass})
+        can_pick = not self._options.verify_cmd and is_pytest(quick) and len(picked) <= _MAX_PICKED
 
-    def _with_tests(self, task: Task, checked: Checked) -> Task:
-        """With the tests that turn from failing to passing, and those that pass throughout."""
+        def run(worker: Worker, spec: TaskSpec, layers: Sequence[Changes], _: object) -> Observed:
+            """Without the fix, a repeat only has to show that the failing tests fail again."""
+            if len(layers) == 1 and can_pick and picked and all(".py::" in test for test in picked):
+                words = [
+                    word for word in spec.task.verifier.command if word not in self._test_files
+                ]
+                verifier = spec.task.verifier.model_copy(update={"command": (*words, *picked)})
+                spec = replace(spec, task=spec.task.model_copy(update={"verifier": verifier}))
+            return self._run(worker, spec, layers)
+
+        return pool.submit(check_task, spec, run=run).result()
+
+    def _with_lists(self, task: Task, turned: set[str], wanted: set[str]) -> Task:
+        """`wanted` are the tests that a solution must pass, and `turned` those that fail now."""
+        lists = {"fail_to_pass": turned, "pass_to_pass": wanted - turned}
+        return task.model_copy(
+            update={key: _ids(tests, self._test_files) for key, tests in lists.items() if tests}
+        )
+
+    def _require_a_turn(self, checked: Checked) -> None:
+        """Some test must turn from failing to passing, or with no report, the exit code."""
         why = checked.check.invalid
         if not checked.runs:
             reason = (
@@ -168,24 +190,16 @@ class Candidate:
         untouched, fixed = checked.runs
         if None in (untouched.exit_code, fixed.exit_code):
             raise Dropped("the tests take too long", f"over {self._options.timeout_s:g} s")
-        if not (turned := _turned(checked)):
-            if why is None and not fixed.report:
-                return task
+        if not _turned(checked) and (why or fixed.report):
             if untouched.exit_code == 0:
                 raise Dropped("the tests pass without the fix")
             if fixed.exit_code == 0 or (_passed(fixed.report) and fixed.report == untouched.report):
                 raise Dropped("no test turns from failing to passing", why)
             raise Dropped("the tests don't pass with the fix", why)
-        kept = _passed(untouched.report) & _passed(fixed.report)
-        lists = {"fail_to_pass": turned, "pass_to_pass": kept}
-        return task.model_copy(
-            update={key: _ids(tests, self._test_files) for key, tests in lists.items() if tests}
-        )
 
 
-def given_keys(options: MineOptions) -> TaskOptions:
-    keys = {key: getattr(options, key) for key in ("setup_cmd", "verify_cmd", "python")}
-    return validate(TaskOptions, keys, "trice suite mine")
+def _failed(report: dict[str, Any] | None) -> set[str]:
+    return {key for key, status in (report or {}).items() if status == "failed"}
 
 
 def _passed(report: dict[str, Any] | None) -> set[str]:

@@ -1,20 +1,27 @@
-"""Read a repository's commits, and split one into its tests and its fix."""
+"""Read a repository's commits."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from trice.errors import InputError
+from trice.formats.hosts import host_and_path
+from trice.grading.inline_tests import may_hold_tests
 from trice.grading.protection import is_test_path
 from trice.locations import cache_dir
 from trice.suites.mining.origins import Origin
-from trice.workspace.git import GitError, git
-from trice.workspace.remote import fetch, public_url
+from trice.workspace.git import GitError, environment, git
+from trice.workspace.remote import file_mode, holding, public_url, read_blobs
+from trice.workspace.snapshot import File
 
-_PAGE = 200
+if TYPE_CHECKING:
+    from git import Blob, Repo
+
+_GITLINK = 0o160000
 _RELEASE_NOTE = re.compile(
     r"(^|/)(change(s|_?log)|history|news|release[-_]?notes|whats_?new|authors|contributors)"
     r"(\.(md|rst|txt)|(\.d|fragments)?/.*(\.(md|rst|txt)|/[^./]*))?$",
@@ -29,7 +36,8 @@ class Commit:
     parent: str
     date: datetime
     message: str
-    paths: tuple[str, ...]
+    paths: Mapping[str, tuple[Blob | None, Blob | None]]
+    """Those that it changed, each with what was there before and after."""
 
     @property
     def tests(self) -> list[str]:
@@ -42,7 +50,11 @@ class Commit:
 
     @property
     def code(self) -> list[str]:
-        return [path for path in self.fix if not _NOT_CODE.search(path)]
+        return [path for path in self.fix if is_code(path)]
+
+
+def is_code(path: str) -> bool:
+    return not _NOT_CODE.search(path)
 
 
 class History:
@@ -50,7 +62,7 @@ class History:
         self.origin = origin
         try:
             # A server hands out no `REV~0`, so asking for it brings the whole history.
-            self._repository, self._head = fetch(cache_dir(), origin.url, f"{origin.rev}~0")
+            self._repository, self._head = holding(cache_dir(), origin.url, f"{origin.rev}~0")
         except GitError as error:
             shown = public_url(origin.url)
             cause = str(error).replace(origin.url, shown)
@@ -61,23 +73,58 @@ class History:
 
         The date is the author's: a change that was merged later may have been public since then.
         """
-        options = ["--no-merges", "--min-parents=1"]
-        options += [f"--since={since.isoformat()}"] if since else []
-        ids = self._git("rev-list", *options, self._head).split()
-        for start in range(0, len(ids), _PAGE):
-            for commit in self._read(ids[start : start + _PAGE]):
-                if commit.tests and commit.code and (since is None or commit.date >= since):
-                    yield commit
+        from git import exc
 
-    def patch(self, commit: Commit, paths: Sequence[str]) -> bytes:
-        options = ("-r", "--patch", "--binary", "--no-renames", commit.parent, commit.id)
-        return self._git("--literal-pathspecs", "diff-tree", *options, "--", *paths)
+        options: dict[str, Any] = {"no_merges": True, "min_parents": 1}
+        options |= {"since": since.isoformat()} if since else {}
+        try:
+            for each in self._repo.iter_commits(
+                self._head, no_merges=True, min_parents=1, **options
+            ):
+                changes = each.parents[0].diff(each, no_renames=True, ignore_submodules="all")
+                commit = Commit(
+                    id=each.hexsha,
+                    parent=each.parents[0].hexsha,
+                    date=datetime.fromtimestamp(each.authored_date, UTC),
+                    message=str(each.message),
+                    paths={str(c.b_path or c.a_path): (c.a_blob, c.b_blob) for c in changes},
+                )
+                has_tests = commit.tests or any(map(may_hold_tests, commit.code))
+                if has_tests and commit.code and (since is None or commit.date >= since):
+                    yield commit
+        except (exc.GitError, exc.ODBError, ValueError) as error:
+            cause = " ".join(str(error).split())[-200:]
+            raise InputError(f"can't read {public_url(self.origin.url)}: {cause}") from None
+
+    def files(self, commit: Commit) -> dict[str, tuple[File | None, File | None]]:
+        """Each changed path, before and after. GitPython reads contents only with git 2.42."""
+        blobs = (blob for pair in commit.paths.values() for blob in pair)
+        ids = [blob.hexsha.encode() for blob in blobs if blob and blob.mode != _GITLINK]
+        try:
+            contents = dict(zip(ids, read_blobs(self._repository, ids), strict=True))
+        except GitError as error:
+            raise InputError(str(error)) from None
+
+        def file(blob: Blob | None) -> File | None:
+            if blob is None or blob.mode == _GITLINK:
+                return None
+            return File(file_mode(blob.mode), contents[blob.hexsha.encode()])
+
+        return {path: (file(old), file(new)) for path, (old, new) in commit.paths.items()}
+
+    def remote_url(self) -> str | None:
+        """Where the project is hosted. For a clone of a fork, that is `upstream`."""
+        if host_and_path(self.origin.url)[0]:
+            return self.origin.url
+        urls = {remote.name: str(remote.url) for remote in self._repo.remotes}
+        return urls.get("upstream") or urls.get("origin") or next(iter(urls.values()), None)
 
     def had_word(self, commit: Commit, word: str) -> bool:
-        return self._finds("-wF", "-e", word, commit.parent)
-
-    def has_match(self, commit: Commit, pattern: str, paths: Sequence[str]) -> bool:
-        return self._finds("-E", "-e", pattern, commit.id, "--", *paths)
+        try:
+            self._git("grep", "--quiet", "-wF", "-e", word, commit.parent)
+        except GitError:
+            return False
+        return True
 
     def version_before(self, commit: Commit) -> str | None:
         try:
@@ -88,29 +135,16 @@ class History:
 
     def keep_parent(self, commit: Commit) -> None:
         """So that the task's source is not fetched a second time."""
-        self._git("update-ref", f"refs/locked/{commit.parent}", commit.parent)
+        if self._repository.is_relative_to(cache_dir() / "git"):
+            self._git("update-ref", f"refs/locked/{commit.parent}", commit.parent)
 
-    def _read(self, ids: Sequence[bytes]) -> Iterator[Commit]:
-        options = ("--stdin", "--no-walk=unsorted", "-z", "--name-only", "--no-renames")
-        form = "--format=%x00%x00%x00%H%x00%P%x00%at%x00%B"
-        log = git("log", *options, form, cwd=self._repository, stdin=b"\n".join(ids))
-        for record in re.split(rb"\0{3,}(?=[0-9a-f]{40}\0)", log)[1:]:
-            # An empty message at the end of a record is lost with the separator.
-            commit, parent, seconds, message, *paths = (record + b"\0").split(b"\0")
-            yield Commit(
-                id=commit.decode(),
-                parent=parent.decode(),
-                date=datetime.fromtimestamp(int(seconds or 0), UTC),
-                message=message.decode(errors="replace"),
-                paths=tuple(os.fsdecode(path.lstrip(b"\n")) for path in paths if path.strip()),
-            )
+    @cached_property
+    def _repo(self) -> Repo:
+        from git import Repo
 
-    def _finds(self, *args: str) -> bool:
-        try:
-            self._git("--literal-pathspecs", "grep", "--quiet", *args)
-        except GitError:
-            return False
-        return True
+        repo = Repo(self._repository, expand_vars=False)
+        repo.git.update_environment(**environment(), GIT_DIR=str(self._repository))
+        return repo
 
     def _git(self, *args: str | Path) -> bytes:
         return git(*args, cwd=self._repository)

@@ -1,7 +1,9 @@
 """Mine several repositories at a time. Each verdict is kept, so the same command resumes."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
 from trice.errors import InputError
@@ -12,13 +14,21 @@ from trice.locations import cache_dir
 from trice.runner.executors.pool import Pool, open_pool
 from trice.runner.progress import Progress
 from trice.sandbox.choice import choose
-from trice.suites.mining.checking import Candidate, Dropped, MineOptions, given_keys
+from trice.suites.mining import fairness
+from trice.suites.mining.authors import Author, Statement, own_statement
+from trice.suites.mining.changes import Change, change_of
+from trice.suites.mining.checking import Candidate, Dropped
 from trice.suites.mining.history import Commit, History
+from trice.suites.mining.needs import Need, needs_of
+from trice.suites.mining.options import MineOptions, given_keys
 from trice.suites.mining.origins import Origin
+from trice.suites.mining.prompts import states_a_task
+from trice.suites.mining.warm_runs import WarmRuns
 from trice.suites.writing import BUNDLED_AGENT, SuiteWriter, keys_of
 from trice.workspace.cache import in_use
 from trice.workspace.remote import public_url
 
+MAX_FILES = 100
 _AS_WRITTEN = "checked/as-written.json"
 
 
@@ -27,6 +37,8 @@ class Verdict(Model):
     task: dict[str, object] | None = None
     reason: str | None = None
     detail: str | None = None
+    cost: float | None = 0
+    """Of having a model write its prompt, in US dollars. None if that is unknown."""
 
 
 @dataclass
@@ -46,8 +58,13 @@ def mine(
     options: MineOptions,
     progress: Progress,
     tell: Callable[[str], None],
+    deadline: float | None = None,
 ) -> list[Mined]:
-    """Writes the suite, unless no task was found. `tell` gets a line for each checked commit."""
+    """Writes the suite, unless no task was found. `tell` gets a line for each checked commit.
+
+    At `deadline`, a value of `time.monotonic()`, the checks under way are ended and the tasks
+    found so far are written. The same call again carries on from there.
+    """
     given_keys(options)
     _refuse_to_lose_edits(out)
     options = replace(options, sandbox=choose(options.sandbox))
@@ -56,9 +73,11 @@ def mine(
     with (
         in_use(cache_dir()),
         ThreadPoolExecutor(options.jobs or 8) as threads,
+        ThreadPoolExecutor(options.jobs or 8) as checks,
         open_pool(options.jobs) as pool,
     ):
-        results = list(threads.map(_Miner(out, options, pool, progress, tell).mine, origins))
+        miner = _Miner(out, options, pool, checks, progress, tell, deadline)
+        results = list(threads.map(miner.mine, origins))
     if all(result.error for result in results):
         raise InputError(str(results[0].error))
     if tasks := {task.task_id: task for result in results for task in result.tasks}:
@@ -83,8 +102,10 @@ class _Miner:
     out: SuiteWriter
     options: MineOptions
     pool: Pool
+    checks: ThreadPoolExecutor
     progress: Progress
     tell: Callable[[str], None]
+    deadline: float | None
 
     def mine(self, origin: Origin) -> Mined:
         mined = Mined(public_url(origin.url))
@@ -96,45 +117,127 @@ class _Miner:
         return mined
 
     def _go_through(self, history: History, mined: Mined) -> None:
-        kept = tried = 0
-        seen: set[str] = set()
+        """Several commits are checked at once, but none that one at a time would not come to."""
+        author, waiting = Author(history, self.options), self._candidates(history, mined)
+        begun: deque[tuple[Candidate, Future[Verdict]]] = deque()
+        kept = failed = 0
+        while self._time_left() != 0:
+            room = min(self.options.limit - kept, self.options.tries - failed, 2 * self.pool.jobs)
+            while len(begun) < room and (candidate := next(waiting, None)):
+                begun.append((candidate, self.checks.submit(self._checked, mined.url, candidate)))
+            if not begun or wait([begun[0][1]], self._time_left()).not_done:
+                break
+            candidate, future = begun.popleft()
+            verdict = future.result()
+            if verdict.task:
+                verdict = self._with_prompt(history, author, candidate, verdict.task)
+            mined.verdicts.append(verdict)
+            self.tell(f"{candidate.task_id}: {verdict.reason or 'kept'}")
+            kept, failed = kept + bool(verdict.task), failed + (not verdict.task)
+        for _, future in begun:
+            future.cancel()
+
+    def _time_left(self) -> float | None:
+        return None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
+
+    def _candidates(self, history: History, mined: Mined) -> Iterator[Candidate]:
+        """Those that are worth a run. The others get their verdict here."""
+        seen, run = set(), WarmRuns()
         for commit in history.candidates(self.options.since):
+            if self._time_left() == 0:
+                return
             try:
-                candidate = Candidate(history, commit, self.options)
+                if len(commit.paths) > MAX_FILES:
+                    raise Dropped("the change is too large", f"{len(commit.paths)} files")
+                change = change_of(history, commit)
+                if not (change.tests and change.code):
+                    continue
+                own = own_statement(commit, change)
+                if self.options.prompts == "commit":
+                    self._judge(history, commit, change, own)
+                candidate = Candidate(history, commit, change, self.options, run)
                 # A fix that was carried to a release branch is in the history twice.
-                if (likeness := f"{candidate.prompt}{commit.date}{commit.code}") in seen:
+                if (likeness := f"{own.text}{commit.date}{commit.code}") in seen:
                     raise Dropped("it repeats another commit")
                 seen.add(likeness)
+            except InputError as error:
+                mined.verdicts.append(
+                    _verdict_of(commit, Dropped("the source can't be had", str(error)))
+                )
             except Dropped as dropped:
                 mined.verdicts.append(_verdict_of(commit, dropped))
-                continue
-            mined.verdicts.append(verdict := self._verdict(mined.url, commit, candidate))
-            self.tell(f"{candidate.task_id}: {verdict.reason or 'kept'}")
-            kept, tried = kept + bool(verdict.task), tried + 1
-            if kept == self.options.limit or tried - kept == self.options.tries:
-                return
+            else:
+                yield candidate
 
-    def _verdict(self, url: str, commit: Commit, candidate: Candidate) -> Verdict:
-        decisive = replace(self.options, limit=0, tries=0, since=None, max_lines=0, jobs=None)
-        name = f"checked/{candidate.task_id}-{digest([url, repr(decisive)])[:8]}.json"
+    def _checked(self, url: str, candidate: Candidate) -> Verdict:
+        options = self.options
+        decisive = [*given_keys(options).given().items(), options.repeats, options.timeout_s]
+        key = digest([url, sorted(map(repr, decisive)), options.sandbox])
+        name = f"checked/{candidate.task_id}-{key[:8]}.json"
         if (self.out.folder / name).exists():
-            verdict = load(Verdict, self.out.folder / name)
+            return load(Verdict, self.out.folder / name)
+        try:
+            verdict = Verdict(commit=candidate.commit.id, task=keys_of(candidate.check(self.pool)))
+        except Dropped as dropped:
+            verdict = _verdict_of(candidate.commit, dropped)
+        if verdict.task or not candidate.was_hindered:
+            self.out.file(name, canonical(verdict))
+        return verdict
+
+    def _with_prompt(
+        self, history: History, author: Author, candidate: Candidate, keys: dict[str, object]
+    ) -> Verdict:
+        """Only a task that has passed its check is worth a call to a forge or a model."""
+        commit, change = candidate.commit, candidate.change
+        statement = self._statement(author, candidate)
+        try:
+            needs = self._judge(history, commit, change, statement)
+        except Dropped as dropped:
+            return _verdict_of(commit, dropped).model_copy(update={"cost": statement.cost})
+        if needs is None:
+            failing = Task.model_validate(keys).fail_to_pass
+            prompt = fairness.with_tests_named(statement.text, change, failing)
         else:
-            try:
-                verdict = Verdict(commit=commit.id, task=keys_of(candidate.check(self.pool)))
-            except Dropped as dropped:
-                verdict = _verdict_of(commit, dropped)
-            if verdict.task or not candidate.was_hindered:
-                self.out.file(name, canonical(verdict))
-        if verdict.task is None:
-            return verdict
-        stem = f"patches/{candidate.task_id}"
-        tests = "visible_tests" if self.options.visible_tests else "hidden_tests"
-        patches = {
-            "reference_patch": self.out.file(f"{stem}.reference.patch", candidate.fix),
-            tests: self.out.file(f"{stem}.tests.patch", candidate.tests),
+            prompt = fairness.with_needs(statement.text, needs)
+        stem, tests = (
+            f"patches/{candidate.task_id}",
+            "visible_tests" if needs is None else "hidden_tests",
+        )
+        more = {
+            "prompt": prompt,
+            "prompt_from": statement.origin,
+            "kind": "history",
+            "reference_patch": self.out.file(f"{stem}.reference.patch", change.fix_patch),
+            tests: self.out.file(f"{stem}.tests.patch", change.tests_patch),
         }
-        return verdict.model_copy(update={"task": verdict.task | patches})
+        return Verdict(commit=commit.id, task=keys | more, cost=statement.cost)
+
+    def _statement(self, author: Author, candidate: Candidate) -> Statement:
+        """One that had to be asked for is kept, so that nothing is paid for twice."""
+        options = self.options
+        if options.prompts == "commit":
+            return own_statement(candidate.commit, candidate.change)
+        key = digest([options.prompts, options.model])
+        name = f"checked/{candidate.task_id}-prompt-{key[:8]}.json"
+        if (self.out.folder / name).exists():
+            return load(Statement, self.out.folder / name).model_copy(update={"cost": 0})
+        statement = author.statement(candidate.commit, candidate.change)
+        self.out.file(name, canonical(statement))
+        return statement
+
+    def _judge(
+        self, history: History, commit: Commit, change: Change, statement: Statement
+    ) -> list[Need] | None:
+        """What the prompt must add if the tests stay hidden, or None if they are to be shown."""
+        if not states_a_task(statement.text):
+            raise Dropped("the message states no task")
+        if self.options.visible_tests:
+            return None
+        needs = needs_of(change, statement.text, lambda word: history.had_word(commit, word))
+        why = fairness.why_tests_must_be_shown(statement.text, change, needs)
+        if why and self.options.hidden_tests:
+            raise Dropped("it would be unfair with hidden tests", why)
+        return None if why else needs
 
 
 def _verdict_of(commit: Commit, dropped: Dropped) -> Verdict:

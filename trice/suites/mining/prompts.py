@@ -1,4 +1,4 @@
-"""A commit's message as a task's prompt, with nothing in it that leads to the fix."""
+"""A commit's message or an issue as a task's prompt, with nothing in it that leads to the fix."""
 
 import re
 
@@ -18,10 +18,6 @@ _REMOVED = re.compile(
     rf"| (?:fixes|closes|resolves):? {_POINTERS}(?=(?: \({_POINTER}\))?$)| ?{_POINTERS}",
     re.IGNORECASE | re.MULTILINE,
 )
-_DEFINITION = re.compile(
-    r"^\+(?:\s*(?:async )?(?:def|class|func|fn|function) |(?=\w+(?::[^=\n]+)? = ))(\w+)",
-    re.MULTILINE,
-)
 # A message that is made of these alone does not say what the code should do.
 _IDLE_WORDS = re.compile(
     r"(add|fix|updat|improv|address|appl|clean|tid|tweak|chang|bump|refactor)(e|y|e?s|ed|ing|up)?"
@@ -38,15 +34,16 @@ def prompt_from(message: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip(" \n:,-")
 
 
+def prompt_from_markdown(text: str) -> str:
+    """Code is kept as it is. A template's comments and check lists go."""
+    text = re.sub(r"(?s)<!--.*?(-->|$)", "", text.replace("\r\n", "\n").replace("\0", ""))
+    parts = re.split(r"(?ms)^( *```.*?^ *```+)", text)
+    parts[::2] = [prompt_from(re.sub(r"(?m)^ *[-*] \[[ xX]\].*", "", part)) for part in parts[::2]]
+    return "\n\n".join(filter(None, parts))
+
+
 def states_a_task(prompt: str) -> bool:
     words = re.findall(r"[^\W\d]\w*", prompt.lower())
     if len(prompt.split()) < 2 or prompt.startswith(("Revert ", "Merge ", "fixup!")):
         return False
     return not all(map(_IDLE_WORDS.fullmatch, words))
-
-
-def names_to_guess(prompt: str, fix: str, tests: str) -> list[str]:
-    """What the fix defines and the new tests use, but the prompt does not mention."""
-    used = set(re.findall(r"\w+", "\n".join(re.findall(r"^\+.*", tests, re.MULTILINE))))
-    known = {*re.findall(r"\w+", prompt), *_DEFINITION.findall(tests)}
-    return sorted(n for n in used.intersection(_DEFINITION.findall(fix)) - known if n[:2] != "__")
