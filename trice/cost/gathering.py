@@ -1,6 +1,5 @@
 """Make the report for some files. Only what changed since the last run is worked out again."""
 
-import importlib
 import math
 import os
 import sys
@@ -20,7 +19,7 @@ from trice.cost.replays import replayed_shares, sampled
 from trice.cost.report import Report, report_of_rows
 from trice.cost.rows import Row, rows_of
 from trice.cost.sources import read_log
-from trice.cost.store import Entry, Store, digest_of, stamp_of
+from trice.cost.store import Entry, Store, digest_of, stamp_of, unpacked
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -80,16 +79,21 @@ class _Run:
         found = dict(enumerate(map(self._store.entry, self.files, stamps, strict=True)))
         stale = [number for number, entry in found.items() if not entry]
         jobs = [(self.files[number], stamps[number]) for number in stale]
-        entries = self._workers.map("Reading", _entry, jobs)
-        if len(stale) == len(stamps) >= _FEWEST_SHARED:
-            importlib.import_module("genai_prices.data")  # It loads while the workers read.
-        found.update(zip(stale, entries, strict=True))
+        priced: set[str] = set()
+        for number, entry in zip(stale, self._workers.map("Reading", _entry, jobs), strict=True):
+            found[number] = entry
+            if not priced.issuperset(entry.models):
+                # The price list is slow to load, so that is done while the workers still read.
+                priced.update(entry.models)
+                self._store.tariffs(with_cheaper(entry.models))
         self.entries = [entry for entry in found.values() if entry]
         self._changed.update(stale)
 
     def add_up(self, own_prices: Tariffs, explain: bool) -> None:
         entries = self.entries
-        self._outputs = counted_outputs([e.index for e in entries], lambda at: entries[at].log())
+        self._outputs = counted_outputs(
+            [e.index for e in entries], lambda at: unpacked(entries[at].packed_log)
+        )
         needed = {models: with_cheaper(models) for models in {tuple(e.models) for e in entries}}
         tariffs = self._store.tariffs(sorted(set().union(*needed.values()))) | own_prices
         stale = []
@@ -100,7 +104,7 @@ class _Run:
                 entry.basis, entry.rows, entry.shares = basis, None, None
             if entry.rows is None or (explain and not entry.is_explained):
                 stale.append(number)
-        jobs = [(entries[n], self._outputs[n], self._tariffs[n], explain) for n in stale]
+        jobs = [(entries[n].packed_log, self._outputs[n], self._tariffs[n], explain) for n in stale]
         for number, rows in zip(stale, self._workers.map("Pricing", _rows, jobs), strict=True):
             entries[number].rows, entries[number].is_explained = rows, explain
             self._changed.add(number)
@@ -189,10 +193,10 @@ def _entry(path: Path, stamp: str) -> Entry:
     return Entry.of(read_log(path), stamp)
 
 
-def _rows(entry: Entry, outputs: list[int], tariffs: Tariffs, explain: bool) -> list[Row]:
+def _rows(packed_log: bytes, outputs: list[int], tariffs: Tariffs, explain: bool) -> list[Row]:
     if all(output == ELSEWHERE for output in outputs):
         return []
-    return rows_of(entry.log(), outputs, tariffs, explain)
+    return rows_of(unpacked(packed_log), outputs, tariffs, explain)
 
 
 def _printable(path: Path) -> str:

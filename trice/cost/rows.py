@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from operator import add
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -45,7 +46,7 @@ class Row(Struct, array_like=True):
 def rows_of(log: Log, outputs: Sequence[int], tariffs: Tariffs, explain: bool) -> list[Row]:
     """`outputs` are from `counted_outputs`. Without `explain`, rows hold only the totals."""
     rows: dict[tuple[str, ...], Row] = {}
-    remaining = iter(outputs)
+    remaining, day_of = iter(outputs), cache(_day)
     for thread in log.threads:
         explainer = _Explainer(thread, tariffs) if explain else None
         for logged, output in zip(thread.calls, remaining, strict=False):
@@ -55,7 +56,13 @@ def rows_of(log: Log, outputs: Sequence[int], tariffs: Tariffs, explain: bool) -
                 explainer.advance(call)
             if output == ELSEWHERE:
                 continue
-            names = _day(call.time // 900), thread.agent, thread.project, thread.session, call.model
+            names = (
+                day_of(call.time // 900),
+                thread.agent,
+                thread.project,
+                thread.session,
+                call.model,
+            )
             row = rows.get(names) or rows.setdefault(names, Row(*names))
             cost = _cost(call, tariff, log.is_ledger)
             _add(row, call, cost, tariff)
@@ -73,12 +80,15 @@ def _cost(call: Call, tariff: Tariff | None, is_ledger: bool) -> Dollars | None:
 
 def _add(row: Row, call: Call, cost: Dollars | None, tariff: Tariff | None) -> None:
     row.calls += call.kind == "turn"
-    for at, count in enumerate((call.fresh_input, call.cache_read, call.cache_write, call.output)):
-        row.tokens[at] += count
-        row.dollars[at] += cost[at] if cost else 0
+    row.tokens[0] += call.fresh_input
+    row.tokens[1] += call.cache_read
+    row.tokens[2] += call.cache_write
+    row.tokens[3] += call.output
     if not cost:
         row.unpriced_tokens += call.input_tokens + call.output
-    elif tariff and call.said > _MOST_CHARACTERS * call.output:
+        return
+    row.dollars = list(map(add, row.dollars, cost, strict=True))
+    if tariff and call.said > _MOST_CHARACTERS * call.output:
         row.unfinished_replies += 1
         row.unlogged_output += (call.said / BYTES_PER_TOKEN - call.output) * tariff.output / 1e6
 

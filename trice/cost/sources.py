@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from trice.cost import claude_code
@@ -49,10 +50,10 @@ def usual_files() -> list[Path]:
 def read_log(path: Path) -> Log:
     """A file that can't be read gives no calls and a fault. Other JSON gives neither."""
     try:
-        with path.open("rb", buffering=2**20) as file:
+        with path.open("rb", buffering=2**18) as file:
             start = file.read(64)
             file.seek(0)
-            lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
+            lines = iter(partial(file.readline, _LONGEST_LINE), b"")
             is_other = start.startswith(b"SQLite") or b'"trice-' in start
             if not is_other and (log := claude_code.scan(lines)):
                 return log

@@ -46,8 +46,9 @@ class Entry(Struct, array_like=True):
         called = {name for thread in log.threads for name in thread.called}
         return cls(stamp, Index.of(log), models, called, log.faults, msgspec.msgpack.encode(log))
 
-    def log(self) -> Log:
-        return msgspec.msgpack.decode(self.packed_log, type=Log)
+
+def unpacked(packed_log: bytes) -> Log:
+    return msgspec.msgpack.decode(packed_log, type=Log)
 
 
 def stamp_of(path: Path) -> str:
