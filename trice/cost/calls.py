@@ -1,5 +1,6 @@
 """A log as `trice cost` keeps it: counts, sizes and names, and no text of any conversation."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +18,10 @@ OWN_TEXT = "own_text"
 COMPACTION = "compaction"
 TOOL = "tool:"
 NOTES = "notes:"
+
+# The other lifetimes that a cache could have had.
+HOUR_CACHE = "hour_cache"
+SHORT_CACHE = "short_cache"
 
 
 class Call(Struct, array_like=True):
@@ -81,3 +86,8 @@ def key_of(reply_id: str | None, input_tokens: int) -> str:
 
 def tool_source(name: str | None) -> str:
     return TOOL + (name or UNKNOWN)[:100]
+
+
+def seconds_of(time: datetime | None) -> float:
+    """0 for a time that no call was made at, such as the year 1 that stands for none in Go."""
+    return time.timestamp() if time and 1970 < time.year < 3000 else 0

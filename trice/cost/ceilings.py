@@ -12,8 +12,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from trice.context.tokens import BYTES_PER_TOKEN
-from trice.cost import compaction, replays
-from trice.cost.calls import NOTES, TOOL
+from trice.cost import compaction
+from trice.cost.calls import HOUR_CACHE, NOTES, SHORT_CACHE, TOOL
 from trice.cost.prices import cheaper_than
 from trice.cost.rows import Row
 
@@ -30,18 +30,9 @@ _NOTES_FILES = {
     "gemini-cli": "GEMINI.md",
     "opencode": "AGENTS.md",
 }
-_REPLAYED = {
-    replays.HISTORY: ("history", "Shorten old tool results", "history=compact"),
-    replays.HOUR_CACHE: (
-        "cache_lifetime",
-        "Keep the cache for an hour",
-        "env.ENABLE_PROMPT_CACHING_1H=1",
-    ),
-    replays.SHORT_CACHE: (
-        "cache_lifetime",
-        "Keep the cache for five minutes",
-        "env.FORCE_PROMPT_CACHING_5M=1",
-    ),
+_LIFETIMES = {
+    HOUR_CACHE: ("Keep the cache for an hour", "env.ENABLE_PROMPT_CACHING_1H=1"),
+    SHORT_CACHE: ("Keep the cache for five minutes", "env.FORCE_PROMPT_CACHING_5M=1"),
 }
 
 
@@ -61,8 +52,8 @@ class Ceiling(Struct):
 class Sample(NamedTuple):
     """What the replay of some of an agent's logs says of all of them."""
 
-    dollars: dict[str, float]
-    """By change."""
+    dollars: float
+    """What the history policy would have saved."""
     replayed: int
     logs: int
 
@@ -87,8 +78,8 @@ def ceilings_of(
         own = [row for row in rows if row.agent == agent]
         least = _SMALLEST_SHARE * sum(sum(row.dollars) for row in own)
         ideas = [*_models(own), *_notes(agent, own), *_tools(unused.get(agent, {}))]
-        ideas += _replayed(samples[agent]) if agent in samples else ()
-        ideas += [_compaction(own)] if agent == "claude-code" else ()
+        ideas += [_history(samples[agent])] if agent in samples else ()
+        ideas += [_compaction(own), *_lifetimes(own)] if agent == "claude-code" else ()
         for kind, label, variant, cost, basis in ideas:
             if cost > least:
                 monthly = cost / months if months else None
@@ -149,11 +140,16 @@ def _compaction(rows: Sequence[Row]) -> _Idea:
     )
 
 
-def _replayed(sample: Sample) -> Iterator[_Idea]:
+def _lifetimes(rows: Sequence[Row]) -> Iterator[_Idea]:
+    basis = "replay of all calls; a test has none of your idle gaps"
+    for change, (label, variant) in _LIFETIMES.items():
+        cost = sum(row.with_lifetime.get(change, 0) for row in rows)
+        yield _Idea("cache_lifetime", label, variant, cost, basis)
+
+
+def _history(sample: Sample) -> _Idea:
     basis = f"replay of {sample.replayed:,} of {sample.logs:,} logs"
-    for change, cost in sample.dollars.items():
-        caveat = "" if change == replays.HISTORY else "; a test has none of your idle gaps"
-        yield _Idea(*_REPLAYED[change], cost, basis + caveat)
+    return _Idea("history", "Shorten old tool results", "history=compact", sample.dollars, basis)
 
 
 def largest_first(dollars: Mapping[str, float]) -> list[tuple[str, float]]:

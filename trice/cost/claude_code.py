@@ -22,6 +22,7 @@ from trice.cost.calls import (
     Log,
     Thread,
     key_of,
+    seconds_of,
     tool_source,
 )
 from trice.traces.lines import bad_lines, salvaged
@@ -290,7 +291,7 @@ def _time(line: _Line) -> float:
         time = datetime.fromisoformat(line.timestamp or "")
     except ValueError:
         return 0
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    return seconds_of(time if time.tzinfo else time.replace(tzinfo=UTC))
 
 
 def _size(block: _Block | str) -> int:

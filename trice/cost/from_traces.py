@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from trice.cost.calls import (
     COMPACTION,
@@ -13,6 +12,7 @@ from trice.cost.calls import (
     Log,
     Thread,
     key_of,
+    seconds_of,
     tool_source,
 )
 from trice.formats.ledger import LedgerEntry
@@ -42,7 +42,7 @@ def log_of_ledger(entries: Iterable[LedgerEntry]) -> Log:
             Thread(_PROFILES.get(agent, agent), entry.session or UNKNOWN, entry.project or UNKNOWN),
         )
         whole = Part(usage=entry.usage, hour_writes=entry.hour_writes, cost=entry.cost)
-        time, model = entry.time.timestamp(), entry.model or UNKNOWN
+        time, model = seconds_of(entry.time), entry.model or UNKNOWN
         thread.calls += calls_of_parts(entry.response_id, time, model, entry.parts or [whole])
     faults = [f"the usage of {lost:,} of its calls never arrived"] if lost else []
     return Log([thread for thread in threads.values() if thread.calls], True, faults)
@@ -70,7 +70,7 @@ def calls_of_reply(reply: Message) -> list[Call]:
     if not reply.usage:
         return []
     parts = reply.parts or [Part(usage=reply.usage, hour_writes=reply.hour_writes)]
-    return calls_of_parts(reply.reply_id, _seconds(reply.time), reply.model or UNKNOWN, parts)
+    return calls_of_parts(reply.reply_id, seconds_of(reply.time), reply.model or UNKNOWN, parts)
 
 
 def _threads(trace: Trace, name: str) -> list[Thread]:
@@ -118,7 +118,7 @@ def _rest(trace: Trace, stated: Usage) -> list[Call]:
         return []
     models = Counter(reply.model for reply in replies if reply.model)
     model = max(models, key=models.__getitem__, default=UNKNOWN)
-    time = max((_seconds(reply.time) for reply in replies), default=0)
+    time = max((seconds_of(reply.time) for reply in replies), default=0)
     call = _call(key_of(trace.name, stated.input_tokens), time, model, rest)
     call.kind = "total"
     return [call]
@@ -127,7 +127,3 @@ def _rest(trace: Trace, stated: Usage) -> list[Call]:
 def _call(key: str, time: float, model: str, usage: Usage) -> Call:
     counts = usage.fresh_input, usage.cache_read, usage.cache_write
     return Call(key, time, model, *counts, 0, usage.output)
-
-
-def _seconds(time: datetime | None) -> float:
-    return time.timestamp() if time else 0

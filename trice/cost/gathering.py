@@ -15,7 +15,7 @@ from trice.cost.calls import UNKNOWN
 from trice.cost.ceilings import Sample
 from trice.cost.counting import ELSEWHERE, counted_outputs
 from trice.cost.prices import Tariffs, with_cheaper
-from trice.cost.replays import replayed_shares, sampled
+from trice.cost.replays import replayed_share, sampled
 from trice.cost.report import Report, report_of_rows
 from trice.cost.rows import Row, rows_of
 from trice.cost.sources import read_log
@@ -101,7 +101,7 @@ class _Run:
             self._tariffs.append({model: tariffs[model] for model in needed[tuple(entry.models)]})
             basis = digest_of(self._outputs[number], self._tariffs[-1], time.tzname, time.timezone)
             if basis != entry.basis:
-                entry.basis, entry.rows, entry.shares = basis, None, None
+                entry.basis, entry.rows, entry.is_replayed = basis, None, False
             if entry.rows is None or (explain and not entry.is_explained):
                 stale.append(number)
         jobs = [(entries[n].packed_log, self._outputs[n], self._tariffs[n], explain) for n in stale]
@@ -122,11 +122,11 @@ class _Run:
             agent: sampled(own, names, math.ceil(size * (sum(own.values()) / whole)))
             for agent, own in bills.items()
         }
-        stale = [n for own in drawn.values() for n in own if self.entries[n].shares is None]
+        stale = [n for own in drawn.values() for n in own if not self.entries[n].is_replayed]
         jobs = [(self.files[n], self._counted_keys(n), self._tariffs[n]) for n in stale]
-        shares = self._workers.map("Replaying", replayed_shares, jobs, fewest=4)
+        shares = self._workers.map("Replaying", replayed_share, jobs, fewest=4)
         for number, found in zip(stale, shares, strict=True):
-            self.entries[number].shares = found
+            self.entries[number].share, self.entries[number].is_replayed = found, True
             self._changed.add(number)
         return {agent: self._sample(drawn[agent], bills[agent]) for agent in bills}
 
@@ -139,13 +139,9 @@ class _Run:
         return {key for key, output in pairs if output != ELSEWHERE}
 
     def _sample(self, drawn: dict[int, float], bills: dict[int, float]) -> Sample:
-        replayed = {n: shares for n in drawn if (shares := self.entries[n].shares)}
-        scale = sum(bills.values()) / (sum(drawn[n] for n in replayed) or 1)
-        dollars = defaultdict[str, float](float)
-        for number, shares in replayed.items():
-            for change, share in shares.items():
-                dollars[change] += share * drawn[number] * scale
-        return Sample(dollars, len(replayed), len(bills))
+        shares = {n: share for n in drawn if (share := self.entries[n].share) is not None}
+        mean = sum(shares[n] * drawn[n] for n in shares) / (sum(drawn[n] for n in shares) or 1)
+        return Sample(mean * sum(bills.values()), len(shares), len(bills))
 
 
 class _Workers:

@@ -1,4 +1,4 @@
-"""Replay logs to learn what a history policy or another cache lifetime would have changed.
+"""Replay logs to learn what a history policy would have changed.
 
 Replay needs a log's text, and takes far longer than counting it. So only a sample is replayed, in
 which a log's chance grows with its bill (priority sampling: Duffield, Lund and Thorup, 2007). The
@@ -10,10 +10,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trice.cost.prices import Tariffs
-
-HISTORY = "history"
-HOUR_CACHE = "hour_cache"
-SHORT_CACHE = "short_cache"
 
 _MOST_MESSAGES = 10_000
 """No further session of one file is replayed after so many. A database may hold thousands."""
@@ -30,12 +26,11 @@ def sampled(bills: Mapping[int, float], names: Sequence[str], size: int) -> dict
     return {number: max(bills[number], threshold) for number in ranked[:size]}
 
 
-def replayed_shares(path: Path, counted: set[str], tariffs: Tariffs) -> dict[str, float]:
-    """By what share each change lowers the input bill of the calls whose keys are `counted`.
+def replayed_share(path: Path, counted: set[str], tariffs: Tariffs) -> float | None:
+    """By what share the policy lowers the input bill of the calls whose keys are `counted`.
 
-    It is empty for a log that can't be replayed.
+    It is None for a log that can't be replayed.
     """
-    from trice.context.cache import HOUR_S, MINUTE_S
     from trice.context.history import DEFAULT_HISTORY, history_policy
     from trice.context.history.billing import Assumptions
     from trice.context.history.replay import Replay, replay
@@ -52,19 +47,13 @@ def replayed_shares(path: Path, counted: set[str], tariffs: Tariffs) -> dict[str
     try:
         traces = read_traces(path, None, [])
     except InputError:
-        return {}
+        return None
     prices = {model: tariff.as_price() for model, tariff in tariffs.items() if tariff}
-    lifetimes: dict[str, float | None] = {HISTORY: None}
-    if any(trace.agent == "claude-code" for trace in traces):
-        lifetimes |= {HOUR_CACHE: HOUR_S, SHORT_CACHE: 5 * MINUTE_S}
-    totals, messages = dict.fromkeys(lifetimes, Replay()), 0
+    assumed, total, messages = Assumptions(price_of=prices.get), Replay(), 0
     for trace in reversed(traces):
         own, *asides = (tuple(map(marked, part)) for part in (trace.messages, *trace.asides))
         trace = trace.model_copy(update={"messages": own, "asides": tuple(asides)})
-        for change, lifetime in lifetimes.items():
-            policy = history_policy(DEFAULT_HISTORY) if change == HISTORY else None
-            assumed = Assumptions(price_of=prices.get, lifetime_s=lifetime)
-            totals[change] += replay(trace, policy, assumptions=assumed, recall=False)
+        total += replay(trace, history_policy(DEFAULT_HISTORY), assumptions=assumed, recall=False)
         if (messages := messages + len(own)) > _MOST_MESSAGES:
             break
-    return {name: t.bill_saving for name, t in totals.items() if t.bill_saving is not None}
+    return total.bill_saving

@@ -92,7 +92,7 @@ class Report(Struct, kw_only=True):
 
 
 def report_of(logs: Sequence[Log], own_prices: Tariffs | None = None) -> Report:
-    """From logs in memory. These hold no text, so there are no ceilings that need a replay."""
+    """From logs in memory. These hold no text, so a history policy has no ceiling."""
     outputs = counted_outputs(list(map(Index.of, logs)), logs.__getitem__)
     models = with_cheaper({call.model for log in logs for call in log.calls()})
     tariffs = listed_tariffs(models) | (own_prices or {})

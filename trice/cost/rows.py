@@ -38,6 +38,7 @@ class Row(Struct, array_like=True):
     """What each tool definition and notes file cost, as part of the prefix."""
     prefix_rate: float = 0
     """What one more token of prefix would have cost, where the log shows no notes file."""
+    with_lifetime: dict[str, float] = {}
     with_cheaper_model: float = 0
     with_earlier_compaction: float = 0
     """By how many dollars each would have lowered the bill."""
@@ -99,13 +100,18 @@ class _Explainer:
         self._context = causes.Context(thread, _lifetime)
         self._compaction = EarlierCompaction()
         self._shows_notes = any(name.startswith(NOTES) for name in thread.fixed)
+        self._lifetimes = _lifetime_savings(thread, tariffs)
+        self._with_lifetime: dict[str, float] = {}
 
     def advance(self, call: Call) -> None:
+        self._with_lifetime = next(self._lifetimes, {}) if call.kind == "turn" else {}
         if call.kind == "turn" and not self._thread.is_subagent:
             self._context.advance(call)
             self._compaction.advance(call, self._context.prefix)
 
     def explain(self, row: Row, call: Call, cost: Dollars) -> None:
+        if self._tariffs.get(call.model):
+            _add_to(row.with_lifetime, self._with_lifetime)
         if self._thread.is_subagent or call.kind != "turn":
             cause = causes.UNLISTED if call.kind == "total" else causes.SIDE_CALLS
             _add_to(
@@ -131,6 +137,14 @@ class _Explainer:
         return ((name, size / per_token) for name, size in sizes.items())
 
 
+def _lifetime_savings(thread: Thread, tariffs: Tariffs) -> Iterator[dict[str, float]]:
+    """For each turn. Only Claude Code has a setting for the lifetime."""
+    from trice.cost.lifetimes import lifetime_savings
+
+    if thread.agent == "claude-code":
+        yield from lifetime_savings([call for call in thread.calls if call.kind == "turn"], tariffs)
+
+
 def _add_to(totals: dict[str, float], more: Mapping[str, float]) -> None:
     for name, dollars in more.items():
         totals[name] = totals.get(name, 0) + dollars
@@ -142,7 +156,7 @@ _cheaper_than = cache(cheaper_than)
 def _day(quarter_hour: float) -> str:
     """In the local time zone."""
     seconds = quarter_hour * 900
-    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if 0 < seconds < 1e11 else UNKNOWN
+    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if seconds else UNKNOWN
 
 
 @cache

@@ -34,11 +34,12 @@ class Entry(Struct, array_like=True):
     faults: list[str]
     packed_log: bytes
     basis: str = ""
-    """A digest of all else that `rows` and `shares` depend on."""
+    """A digest of all else that `rows` and `share` depend on."""
     rows: list[Row] | None = None
     is_explained: bool = False
-    shares: dict[str, float] | None = None
-    """From replay."""
+    is_replayed: bool = False
+    share: float | None = None
+    """Of its input bill, that the history policy would have saved."""
 
     @classmethod
     def of(cls, log: Log, stamp: str) -> Entry:
