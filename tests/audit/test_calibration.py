@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.audit.runs import by, run, sh, trice
+from tests.kit import FIX
 from trice.audit.calibration import calibrate
 from trice.audit.efficiency import WEIGHTS as SIGNALS
 from trice.audit.health import WEIGHTS as DIMENSIONS
 from trice.audit.measured import MeasuredRun, Result, run_key
+from trice.formats import layout
 from trice.traces.writing import serialise
 
 HEDGED = "Perhaps this might work, but maybe not, and I am not sure."
@@ -64,6 +66,8 @@ def test_nothing_is_written_where_counting_steps_is_as_good():
     assert result["weights"] is None and not Path("w.json").exists()
     Path("results.csv").write_text("\n".join([*rows, "t-0;baseline;1;no;0,55"]))
     assert "line 32: an earlier row" in trice(*line, code=2)
+    Path("results.csv").write_text("task_id,resolved\nt-0,1")
+    assert "'passed' or 'cost'" in trice(*line, code=2)
 
 
 def test_the_verdict_is_hidden_from_the_score_that_must_predict_it():
@@ -110,3 +114,15 @@ def test_a_fit_to_noise_is_not_handed_out(seed):
 def test_a_file_name_and_a_row_name_the_same_run():
     assert run_key("runs/A-1_base_rep2.traj.json") == run_key("a-1_base_2")
     assert run_key("a-1_base_12") != run_key("a-11_base_2")
+
+
+def test_an_experiments_receipts_give_the_tasks_and_verdicts(lab):
+    lab.suite(*[{}] * 10, repair_cmd=["sh", "-c", f'[ "$TRICE_CONDITION" = trice ] || {FIX}'])
+    lab.run(code=None)
+    for receipt in lab.out.rglob(layout.RECEIPT):
+        steps = 5 if json.loads(receipt.read_text())["outcome"] == "passed" else 8
+        trace = run(*(sh(f"ls {n}") for n in range(steps)))
+        receipt.with_name(layout.TRACE).write_bytes(serialise(trace))
+    result = trice("audit", lab.out, "--calibrate", "--target", "failure", "--json")
+    assert (result["tasks"], result["pairs_by_failure"]) == (10, 10)
+    assert result["counting_steps"]["agreement"] == 1

@@ -193,3 +193,12 @@ def test_a_bad_file_is_reported_and_stops_no_other(content):
     assert "runs/a.json" in trice("apply", "runs", "--dry-run")
     assert "runs/a.json" in trice("audit", "runs/a.json", code=2)
     assert "typo.json" in trice("audit", "runs/good.json", "typo.json", code=2)
+
+
+def test_a_broken_cache_leads_on_to_the_command_that_explains_it():
+    writes = (sh(f"ls {n}", usage={"cache_write": 50_000}) for n in range(2))
+    Path("cold.json").write_bytes(serialise(by("claude-opus-4-5", *writes)))
+    shown = trice("audit", "cold.json")
+    assert "the prompt cache broke (step 2; about $0.29)" in shown
+    assert shown.endswith("Next: trice cost cold.json\n")
+    assert "$0.62" in trice("cost", "cold.json", "--totals")

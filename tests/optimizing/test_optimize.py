@@ -57,6 +57,7 @@ def test_the_candidates_are_variants_and_the_experiment_tells_them_apart(lab, op
         (["make check", "vendor/"], ["make test"]),
     ]
     assert (lab.root / "AGENTS.md").read_text() == NOTES
+    assert json.loads((lab.root / result["suite"]).read_text())["stop_early"]
     lab.trice("suite", result["suite"], "--out-dir", "out")
     receipts = (json.loads(path.read_text()) for path in lab.out.rglob(layout.RECEIPT))
     assert {receipt["condition"]: receipt["outcome"] for receipt in receipts} == {

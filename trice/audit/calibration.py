@@ -128,7 +128,10 @@ def _fit(tasks: Sequence[_Task], groups: Sequence[list[str]]) -> tuple[float, di
 
     bounds = [(_LEAST_WEIGHT, 1.0)] * len(names) + [(-6.0, 2.0)]
     start = np.append(np.maximum(defaults, 0.01), -2)
-    found = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    # L-BFGS-B hands its tiny matrices to BLAS threads, which is six times slower on a busy machine.
+    found = optimize.minimize(
+        loss_and_gradient, start, jac=True, method="TNC", bounds=bounds, options={"maxfun": 2000}
+    )
     return found.fun, {name: round(float(found.x[n]), 3) for n, name in enumerate(names)}
 
 

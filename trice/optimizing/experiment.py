@@ -72,6 +72,7 @@ class Experiment:
             baseline["workspace_files"] = files
         suite = {
             **self.data,
+            "stop_early": self.data.get("stop_early", True),
             "name": self.path.stem.replace(".", "-"),
             "description": f"Shorter versions of {self.place or 'a prompt'}, against the original.",
             "conditions": conditions | {BASELINE: baseline},

@@ -21,6 +21,8 @@ def read_results(path: Path) -> dict[str, Result]:
         if not isinstance(row, Mapping):
             raise InputError(f"{path}: {place}: should be an object with named columns")
         rows.append((f"{path}: {place}", {column_key(name): cell for name, cell in row.items()}))
+    if not any(row.keys() & {"passed", "cost"} for _, row in rows):
+        raise InputError(f"{path}: it needs rows with a column called 'passed' or 'cost'")
     mark = decimal_mark(row.get("cost") for _, row in rows)
     results: dict[str, Result] = {}
     for place, row in rows:

@@ -81,8 +81,8 @@ def print_audit(report: Audit, label: str) -> None:
     _score(report)
     if report.missing:
         _say(f"\nNot recorded: {', '.join(report.missing)}.")
-    if any(fix.risk == "safe" for fix in report.fixes):
-        _say(f"Next: trice apply {shown_path(Path(label))} --to PROMPT_FILE")
+    if step := _next_step(report, label):
+        _say(f"Next: {step}")
 
 
 def print_fleet(fleet: Fleet) -> None:
@@ -192,6 +192,15 @@ def print_applied(applied: Applied, is_suite: bool) -> None:
         _say(f"Left for you to judge: {', '.join(applied.left)}. --all adds all but tool_schema.")
     if applied.written and is_suite:
         _say(f"\nNext: trice suite {shown_path(Path(applied.written[0]))}")
+
+
+def _next_step(report: Audit, label: str) -> str | None:
+    """Return the command that follows up on the cache or on the safe fixes, whichever cost more."""
+    safe = [fix for fix in report.fixes if fix.risk == "safe"]
+    breaks = (report.bill and report.bill.cache_breaks) or ()
+    if report.subject and sum(b.dollars or 0 for b in breaks) > sum(f.dollars or 0 for f in safe):
+        return f"trice cost {shown_path(Path(report.subject.file))}"
+    return f"trice apply {shown_path(Path(label))} --to PROMPT_FILE" if safe else None
 
 
 def _cost(subject: str, spend: Spend | None, tokens: int) -> None:
