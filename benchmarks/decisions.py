@@ -61,9 +61,9 @@ def adopts(setup: Setup, pairs: list[Pair]) -> bool:
     """By the real decision. Two of its conditions are tried first, which only saves time."""
     if sum(pair.variant.cost - pair.baseline.cost for pair in pairs) >= 0:
         return False
-    if pass_change(pairs, setup.method(setup.pass_tail)).low < -setup.margin:
+    if pass_change(pairs, setup.lower(setup.pass_tail)).low < -setup.margin:
         return False
-    if saving_in("cost", pairs, setup.method(setup.saving_tail)).low <= 0:
+    if saving_in("cost", pairs, setup.lower(setup.saving_tail)).low <= 0:
         return False
     return decision_of(grounds_of(setup, pairs, views_of(Paired(pairs, [])))) == "adopt"
 

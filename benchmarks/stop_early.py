@@ -12,11 +12,12 @@ nothing. A run that stops early may take a quarter more tasks, so that it is as 
 
 import argparse
 import json
+import math
 import random
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import NamedTuple
 
 from decisions import MARGIN, Move, mean, moved
@@ -27,7 +28,6 @@ from trice.claims.race import Standing, run_race
 from trice.claims.schedule import Schedule
 from trice.claims.setup import Setup
 from trice.formats.suite import DEFAULT_MIN_SAVING
-from trice.stats.intervals import TAIL
 from trice.stats.power import POWER
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -129,18 +129,13 @@ def as_recorded(study: Study) -> list[Variant]:
 
 
 def fixed_size(study: Study, chances: int, runs: int) -> int:
-    """Each guess is corrected by the power that it shows, as if all bounds were normal."""
-    normal, tasks, worth = NormalDist(), 300, [(1 - DEFAULT_MIN_SAVING, 0)]
-    bound = -normal.inv_cdf(TAIL / chances)
-    for step, count in enumerate([20] * 5 + [runs // 2, runs]):
-        drawn = (
-            Experiment(study.baseline, variants_of(study, worth, n), f"size {step} {n}")
-            for n in range(count)
-        )
-        adopted = sum(fixed(each, tasks, chances)[0].decision == "adopt" for each in drawn)
-        shown = bound + normal.inv_cdf((adopted + 0.5) / (count + 1))
-        tasks = round(tasks * ((bound + normal.inv_cdf(POWER)) / max(shown, 1.5)) ** 2)
-    return tasks
+    """By Robbins and Monro's search: each run moves the size, by less and less."""
+    tasks, worth = 300.0, [(1 - DEFAULT_MIN_SAVING, 0)]
+    for step in range(3 * runs):
+        drawn = Experiment(study.baseline, variants_of(study, worth, step), f"size {step}")
+        is_adopted = fixed(drawn, round(tasks), chances)[0].decision == "adopt"
+        tasks *= math.exp(3 * (POWER - is_adopted) / (step + 4))
+    return round(tasks)
 
 
 def compare(study: Study, case: str, tasks: int, runs: int) -> dict[str, float | None]:

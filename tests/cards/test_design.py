@@ -55,11 +55,11 @@ def test_a_pilot_in_one_repository_sizes_a_decision_in_dollars(lab, trice):
     # Each task has three replicates, at $3.50 for the three conditions.
     assert card["statement"] == (
         "For 80% power to adopt lean in this repository, run 36 tasks: about $380 for the "
-        "baseline and 2 variants. With --stop-early on 44 tasks, expect about $86, and about "
-        "$460 at the most."
+        "baseline and 2 variants. With --stop-early on 40 tasks, expect about $200, and about "
+        "$420 at the most."
     )
-    # lean and the baseline run each task once, for $66, and fat runs ten, for $20.
-    assert card["data"]["stop_early"]["greatest"] == 44 * 3 * 3.5
+    # lean and the baseline run to the end, for $180, and fat runs ten pairs, for $20.
+    assert card["data"]["stop_early"]["greatest"] == 40 * 3 * 3.5
     sizes = card["data"]["decisions"]
     assert sizes["lean"] == {"units": 36, "tasks": 36, "cost": 162, "decision": "adopt"}
     assert (sizes["fat"]["decision"], card["level"]) == ("reject", "decision_ready")

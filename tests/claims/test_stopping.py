@@ -116,6 +116,12 @@ def test_tasks_are_spared_only_once_one_blow_up_in_twenty_would_have_shown(tasks
     assert (summary.decision, summary.pairs, summary.grounds.tasks) == ("adopt", pairs, pairs)
 
 
+def test_a_small_suite_adopts_on_as_few_tasks_as_a_fixed_run_does():
+    plan = plan_of("trice", tasks=36)
+    summary = summarize(plan, receipts_of(plan, trice=agent(0.5)))
+    assert (summary.decision, summary.pass_rate.difference.low > -0.1) == ("adopt", True)
+
+
 def test_intervals_after_a_stop_are_wider_than_those_of_a_fixed_run_of_that_size():
     plan = plan_of("trice")
     receipts = needed(plan, receipts_of(plan, trice=agent(1.3)))

@@ -75,6 +75,13 @@ def test_a_lost_command_name_or_schema_key_is_named(recorded, trice, monkeypatch
     }
 
 
+@pytest.mark.parametrize(("entry", "lost"), [("command c", []), ("schema s", ["requires(a,b)"])])
+def test_a_command_may_come_to_require_less_but_a_schema_may_not(entry, lost):
+    assert (
+        surface.beyond({entry: ["requires(a,b)"]}, {entry: ["requires(a)"]}).get(entry, []) == lost
+    )
+
+
 def test_the_help_lists_no_verifier_for_each_card(lab):
     listed = lab.trice("--help").stdout
     assert "integrity" in listed and "verify-integrity" not in listed and "crates" not in listed

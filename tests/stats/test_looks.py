@@ -21,11 +21,12 @@ def test_two_looks_spend_what_the_joint_normal_distribution_says():
     assert 1 - joint.cdf([first, last]) == pytest.approx(0.025, abs=1e-4)
 
 
-def test_random_walks_cross_some_bound_as_often_as_is_allowed():
+@pytest.mark.parametrize("from_size", [0, 87, 300])
+def test_random_walks_cross_some_bound_as_often_as_is_allowed(from_size):
     sizes = Schedule.of(300, 300).sizes
     steps = np.random.default_rng(0).normal(size=(100_000, len(sizes)))
     walks = (steps * np.sqrt(np.diff([0, *sizes]))).cumsum(1) / np.sqrt(sizes)
-    crossed = (walks > stats.norm.isf(tails_at(sizes, 0.05))).any(1)
+    crossed = (walks > stats.norm.isf(tails_at(sizes, 0.05, from_size))).any(1)
     assert crossed.mean() == pytest.approx(0.05, abs=0.002)
 
 
@@ -49,10 +50,11 @@ def test_the_saddlepoint_gives_the_quantile_of_sampled_weights(count):
     assert (ratios < math.exp(-below)).mean() == pytest.approx(0.02, abs=0.003)
 
 
-def test_a_blow_up_on_a_small_task_lowers_the_bound_as_if_it_struck_a_usual_one():
-    usual = [(0.7 + n % 3 / 100, 1.0) for n in range(40)]
-    assert weighted_saving([*usual, (0.007, 0.01)], 0.01).low > 0.25
-    assert weighted_saving([*usual, (0.1, 0.01)], 0.01).low < 0
+def test_a_blow_up_on_a_small_task_lowers_the_bound_as_if_it_struck_a_large_one():
+    usual = [((0.7 + n % 3 / 100) * size, size) for n, size in enumerate([0.1, 0.1, 1, 3] * 15)]
+    assert weighted_saving([*usual, (0.07, 0.1)], 0.01).low > 0.25
+    blown_up = weighted_saving([*usual, (1, 0.1)], 0.01)
+    assert blown_up.low < 0 < 0.25 < blown_up.estimate
 
 
 def test_equal_ratios_leave_no_doubt_and_one_cluster_gives_no_interval():

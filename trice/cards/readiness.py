@@ -72,7 +72,7 @@ def _why_no_adoption(plan: Plan) -> str | None:
         return "no agent runs, so there is no bill"
     low = _flawless_pass_low(plan, setup)
     if low is None or low < -plan.margin:
-        fewest = fewest_without_loss(plan.margin, setup.method(setup.pass_tail).tail)
+        fewest = fewest_without_loss(plan.margin, setup.lower(setup.pass_tail).tail)
         return f"showing that the same pass rate held takes at least {fewest:,} {setup.scope}"
     if len(set(originals_of(plan).values())) < setup.fewest_tasks:
         return f"that takes at least {setup.fewest_tasks:,} tasks"
@@ -85,7 +85,7 @@ def _flawless_pass_low(plan: Plan, setup: Setup) -> float | None:
     for task in plan.tasks:
         sizes[units[task.task_id]] += task.replicates
     return pass_difference(
-        [(0, size) for size in sizes.values()], setup.method(setup.pass_tail).tail
+        [(0, size) for size in sizes.values()], setup.lower(setup.pass_tail).tail
     ).low
 
 

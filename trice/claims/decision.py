@@ -30,7 +30,7 @@ from trice.formats.decision import (
     estimate_of,
 )
 from trice.formats.suite import Measure
-from trice.stats.intervals import log_ratio_variance, narrowest_saving, t_quantile
+from trice.stats.intervals import TAIL, log_ratio_variance, narrowest_saving, t_quantile
 from trice.stats.passes import may_hold
 
 MOST_UNKNOWN = 0.05
@@ -60,14 +60,14 @@ def may_adopt(setup: Setup, views: Views) -> bool:
     if len(pairs := views.cautious) < setup.fewest_tasks:
         return False
     sums = unit_sums(views.measure, pairs, setup.scope)
-    low = narrowest_saving(sums, setup.method(setup.saving_tail).tail).low if sums else None
+    low = narrowest_saving(sums, setup.lower(setup.saving_tail).tail).low if sums else None
     return (low or 0) > 0 and may_hold(
-        unit_passes(pairs, setup.scope), -setup.margin, setup.method(setup.pass_tail).tail
+        unit_passes(pairs, setup.scope), -setup.margin, setup.lower(setup.pass_tail).tail
     )
 
 
 def _may_reject(setup: Setup, pairs: Sequence[Pair], views: Views) -> bool:
-    sums, tail = unit_sums(views.measure, views.known, setup.scope), setup.method().tail
+    sums, tail = unit_sums(views.measure, views.known, setup.scope), setup.method().upper_tail
     high = narrowest_saving(sums, tail).high if sums else None
     if high is not None and high < setup.min_saving:
         return True
@@ -178,9 +178,9 @@ def _bounds(
 ) -> Bounds:
     solved = [pair for pair in billed if pair.both_solved]
     return Bounds(
-        saving=_low(saving_in(measure, billed, setup.method(setup.saving_tail))),
-        both_solved_saving=_low(saving_in(measure, solved, setup.method())),
-        pass_difference=_low(pass_change(graded, setup.method(setup.pass_tail))),
+        saving=_low(saving_in(measure, billed, setup.lower(setup.saving_tail))),
+        both_solved_saving=_low(saving_in(measure, solved, setup.lower(TAIL))),
+        pass_difference=_low(pass_change(graded, setup.lower(setup.pass_tail))),
     )
 
 

@@ -98,7 +98,7 @@ def _by_subset(setup: Setup, every: Sequence[Pair]) -> list[Savings]:
     subsets = [p for p in every if p.both_solved], [p for p in every if not p.forfeit], every
     distinct = {len(subset): subset for subset in subsets}
     by_size = {
-        size: savings(subset, setup.method(setup.saving_tail)) for size, subset in distinct.items()
+        size: savings(subset, setup.lower(setup.saving_tail)) for size, subset in distinct.items()
     }
     return [by_size[len(subset)] for subset in subsets]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
 from trice.claims.pairs import DIGITS, Pair, by_unit, split
@@ -70,7 +71,7 @@ def figures(pairs: Sequence[Pair], method: Method) -> Figures:
 def savings(pairs: Sequence[Pair], method: Method) -> Savings:
     logs = _mean_log_ratios([pair for pair in pairs if pair.counted], method.scope)
     return Savings(
-        typical=_interval(typical_saving(logs, method.seed, method.tail)) if logs else None,
+        typical=_interval(partial(typical_saving, logs, method.seed), method) if logs else None,
         total=saving_in("input_tokens", pairs, method),
         cost=saving_in("cost", pairs, method),
     )
@@ -80,8 +81,8 @@ def saving_in(measure: Measure, pairs: Sequence[Pair], method: Method) -> Interv
     if not (sums := unit_sums(measure, pairs, method.scope)):
         return None
     if method.stops_early:
-        return _interval(weighted_saving(sums, method.tail))
-    return _interval(total_saving(sums, method.seed, method.tail))
+        return _interval(partial(weighted_saving, sums), method)
+    return _interval(partial(total_saving, sums, method.seed), method)
 
 
 def unit_sums(measure: Measure, pairs: Sequence[Pair], scope: Scope) -> list[tuple[float, float]]:
@@ -100,7 +101,7 @@ def unit_passes(pairs: Sequence[Pair], scope: Scope) -> list[tuple[int, int]]:
 
 def pass_change(pairs: Sequence[Pair], method: Method) -> Interval | None:
     nets = unit_passes(pairs, method.scope)
-    return _interval(pass_difference(nets, method.tail)) if nets else None
+    return _interval(partial(pass_difference, nets), method) if nets else None
 
 
 def _pass_rate(pairs: Sequence[Pair], method: Method) -> PassRate:
@@ -168,6 +169,9 @@ def _mean(values: Sequence[float]) -> float | None:
     return round(fmean(values), DIGITS) if values else None
 
 
-def _interval(bounds: Bounds) -> Interval:
+def _interval(at_tail: Callable[[float], Bounds], method: Method) -> Interval:
+    bounds = at_tail(method.tail)
+    if method.upper_tail != method.tail:
+        bounds = bounds._replace(high=at_tail(method.upper_tail).high)
     low, high = (None if bound is None else round(bound, DIGITS) for bound in bounds[1:])
     return Interval(estimate=round(bounds.estimate, DIGITS), low=low, high=high)

@@ -63,7 +63,7 @@ class Standing:
             sums = unit_sums(self.views.measure, pairs, method.scope)
             # The first interval lies within the second, and takes far less work.
             self._beaten[rival] = bool(sums) and all(
-                (interval(sums, method.tail).high or 0) < 0
+                (interval(sums, method.upper_tail).high or 0) < 0
                 for interval in (narrowest_saving, weighted_saving)
             )
         return self._beaten[rival]

@@ -36,7 +36,7 @@ class Schedule(NamedTuple):
         return cls.of(len(tasks), sum(task.replicates for task in tasks))
 
     def look(self, number: int) -> Look:
-        return Look(self.sizes, number, has_tasks_left=self.seen_by(number) < self.tasks)
+        return Look(self.sizes, number, self.tasks)
 
     def seen_by(self, number: int) -> int:
         return self.sizes[number - 1] if number else 0

@@ -53,7 +53,7 @@ def chance_of_adopting(outlook: Outlook, setup: Setup, units: int) -> float:
     if not (saving and solved) or min(saving, solved) < 0 or of_bill is None or of_passes is None:
         return 0
     usual, for_saving, for_passes = (
-        setup.method(tail).tail for tail in (TAIL, setup.saving_tail, setup.pass_tail)
+        setup.lower(tail).tail for tail in (TAIL, setup.saving_tail, setup.pass_tail)
     )
     # A better pass rate is never counted on.
     room = min(outlook.pass_difference, 0) + setup.margin
@@ -68,7 +68,7 @@ def chance_of_rejecting(outlook: Outlook, setup: Setup, units: int) -> float:
     saving, of_bill, of_passes = outlook.saving, outlook.bill_variance, outlook.pass_variance
     if saving is None or of_bill is None or of_passes is None:
         return 0
-    gap, tail = log_ratio(saving) - log_ratio(setup.min_saving), setup.method().tail
+    gap, tail = log_ratio(saving) - log_ratio(setup.min_saving), setup.method().upper_tail
     return max(
         power.chance_of_bound(gap, of_bill, units, tail),
         power.chance_of_pass_bound(-outlook.pass_difference - setup.margin, of_passes, units, tail),

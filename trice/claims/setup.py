@@ -28,6 +28,8 @@ class Method(NamedTuple):
     scope: Scope
     seed: int = 0
     tail: float = TAIL
+    """The chance that the truth lies below it."""
+    upper_tail: float = TAIL
     stops_early: bool = False
 
 
@@ -38,7 +40,15 @@ class Look(NamedTuple):
     """The pairs that each of the plan's looks has seen."""
     number: int
     """From one. Zero stands for the pairs of a first wave that is not complete."""
-    has_tasks_left: bool
+    tasks: int
+
+    @property
+    def has_tasks_left(self) -> bool:
+        return (0, *self.sizes)[self.number] < self.tasks
+
+    def share_of(self, error: float, from_size: int = 0) -> float:
+        """This look's tail."""
+        return tails_at(self.sizes, error, from_size)[max(self.number - 1, 0)]
 
 
 @dataclass(frozen=True)
@@ -78,11 +88,23 @@ class Setup:
     remote: int = 0
     profiles: int = 0
 
-    def method(self, tail: float = TAIL) -> Method:
-        """For bounds that miss the truth with a chance of `tail`, over all the looks."""
-        if self.look:
-            tail = tails_at(self.look.sizes, tail)[max(self.look.number - 1, 0)]
-        return Method(self.scope, self.seed, tail, stops_early=self.look is not None)
+    def method(self) -> Method:
+        """For a 95% interval. In a run that stops early, that is over all the looks."""
+        return self.lower(TAIL)._replace(upper_tail=self.look.share_of(TAIL) if self.look else TAIL)
+
+    def lower(self, error: float) -> Method:
+        """For a lower bound that lies above the truth, at any look, with a chance of `error`.
+
+        Such bounds serve adoption, so the error is saved for the looks that can adopt.
+        """
+        if look := self.look:
+            error = look.share_of(error, min(look.tasks, self._fewest_to_spare_tasks))
+        return Method(self.scope, self.seed, error, error, stops_early=look is not None)
+
+    @property
+    def _fewest_to_spare_tasks(self) -> int:
+        # The other half is for a blow-up that did come, but struck too small a task to matter.
+        return fewest_without_loss(RARE_BLOW_UPS, self.saving_tail / 2)
 
     @property
     def pass_tail(self) -> float:
@@ -105,8 +127,7 @@ class Setup:
         Tasks that are there to be run are not spared until a rarer one would have shown too.
         """
         if self.look and self.look.has_tasks_left:
-            # The other half is for a blow-up that did come, but struck too small a task to matter.
-            return fewest_without_loss(RARE_BLOW_UPS, self.saving_tail / 2)
+            return self._fewest_to_spare_tasks
         tail = self.saving_tail if self.chances > 3 else self.pass_tail
         return fewest_without_loss(BLOW_UPS, tail)
 
@@ -131,7 +152,7 @@ def scope_in(plan: Plan) -> Scope:
 def setup_of(plan: Plan, variant: str, source: TokenSource) -> Setup:
     """For all the pairs of the plan."""
     replicates = {task.task_id: task.replicates for task in plan.valid_tasks}
-    last = Look(stop.looks, len(stop.looks), False) if (stop := plan.stopping) else None
+    last = Look(stop.looks, len(stop.looks), len(plan.tasks)) if (stop := plan.stopping) else None
     return setup_for(plan, variant, source, replicates, scope_in(plan), last)
 
 

@@ -45,14 +45,28 @@ def from_text(text: str) -> Surface:
 
 def beyond(these: Surface, those: Surface) -> Surface:
     """The words of `these` that `those` lacks."""
-    left = {entry: _lacking(words, those.get(entry, ())) for entry, words in these.items()}
+    left = {entry: _lacking(entry, words, those.get(entry, ())) for entry, words in these.items()}
     return {entry: words for entry, words in left.items() if words}
 
 
-def _lacking(words: Iterable[str], present: Collection[str]) -> list[str]:
-    """A key that takes any string still takes the one that was promised."""
-    absent = {*words} - {*present}
-    return sorted(word for word in absent if re.sub(r'=".*"$', ":string", word) not in present)
+def _lacking(entry: str, words: Iterable[str], present: Collection[str]) -> list[str]:
+    """A key that takes any string still takes the one that was promised.
+
+    A command or a function may come to require less. A schema may not, since others read its keys.
+    """
+
+    def is_kept(word: str) -> bool:
+        if word.startswith("requires(") and not entry.startswith("schema "):
+            return any(
+                _required(w) <= _required(word) for w in present if w.startswith("requires(")
+            )
+        return re.sub(r'=".*"$', ":string", word) in present
+
+    return sorted(word for word in {*words} - {*present} if not is_kept(word))
+
+
+def _required(word: str) -> set[str]:
+    return set(word.removeprefix("requires(").removesuffix(")").split(",")) - {""}
 
 
 def _requires(names: Iterable[str]) -> str:

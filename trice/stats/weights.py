@@ -16,8 +16,10 @@ from scipy.special import ndtri
 
 _WORST_BLOW_UP = 20
 """In average clusters. At a ratio of one, no cluster in twenty can cost more."""
-_FEW_CLUSTERS = 72
+_FEW_CLUSTERS = 300
 """Past these, the sample itself begins to show what blow-ups cost, so the imagined one shrinks."""
+_TINY = 0.1
+"""The share of amounts that are too small for a ratio to them to mean much."""
 _NO_SPREAD = 1e-9
 
 Floats = NDArray[np.float64]
@@ -28,8 +30,7 @@ def log_ratio_reach(
 ) -> tuple[float, float]:
     """How far below and above its estimate the log of first sums over second sums may be.
 
-    Neither is more than `most`. A blow-up of a first sum that struck a small cluster may strike a
-    usual one next, so the upper bound also allows for the worst ratio at the average size.
+    Neither is more than `most`.
     """
     tops, bottoms = np.array(sorted(sums)).T
     ratio = tops.sum() / bottoms.sum()
@@ -37,12 +38,26 @@ def log_ratio_reach(
     extreme = float(np.abs(tops - bottoms).max())
     if extreme < _NO_SPREAD:
         return 0, 0
-    worst = min((tops / bottoms).max(), _WORST_BLOW_UP * max(1, 1 / ratio))
-    blow_up = (worst - 1) * math.sqrt(min(1, _FEW_CLUSTERS / len(sums)))
+    blow_up = _blow_up(tops, bottoms, _WORST_BLOW_UP * max(1, 1 / ratio))
     return (
         _reach(bottoms, tops, extreme, tail, most),
         _reach(tops, bottoms, max(extreme, blow_up), tail, most),
     )
+
+
+def _blow_up(tops: Floats, bottoms: Floats, limit: float) -> float:
+    """What the worst blow-up that was seen would add if it struck a cluster where the money is.
+
+    It may have struck only small ones so far. Noise alone makes ratios as extreme in one direction
+    as in the other, so only what goes beyond the other direction counts.
+    """
+
+    def worst(these: Floats, those: Floats) -> float:
+        return float((these / np.maximum(those, np.quantile(those, _TINY))).max())
+
+    beyond_noise = min(worst(tops, bottoms), limit) - worst(bottoms, tops)
+    size_by_money = float(bottoms @ bottoms) / len(bottoms)
+    return beyond_noise * size_by_money * min(1, _FEW_CLUSTERS / len(bottoms))
 
 
 def _reach(tops: Floats, bottoms: Floats, imagined: float, tail: float, most: float) -> float:
