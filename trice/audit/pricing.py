@@ -157,7 +157,9 @@ class StepCosts:
 def _rates_by_call(trace: Trace, prices: Mapping[str, Price]) -> list[_Rates] | None:
     """Return the rates of each message's call, or None unless every counted call has a price."""
     rates, before = [], 0
-    uses_cache = any(m.usage and (m.usage.cache_read or m.usage.cache_write) for m in trace.messages)
+    uses_cache = any(
+        m.usage and (m.usage.cache_read or m.usage.cache_write) for m in trace.messages
+    )
     for message in trace.messages:
         usage = message.usage
         if not (usage and usage.input_tokens):

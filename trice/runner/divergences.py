@@ -28,7 +28,7 @@ def record_divergences(plan: Plan, out: OutDir) -> None:
     }
     if not regressed:
         return
-    from trice.audit.partings import Graded, partings
+    from trice.audit.regressions import Graded, divergences_of
     from trice.formats.audit import Divergences
     from trice.formats.divergences import RecordedDivergences
 
@@ -51,6 +51,6 @@ def record_divergences(plan: Plan, out: OutDir) -> None:
                 for name in (BASELINE, variant)
             )
             policy = history_policy(task.conditions[variant].history, base)
-            found.setdefault(variant, {})[task_id] = partings(first, second, policy)
+            found.setdefault(variant, {})[task_id] = divergences_of(first, second, policy)
     content = canonical(RecordedDivergences(tasks=found.pop(DEFAULT_VARIANT, {}), variants=found))
     out.write_blobs({layout.DIVERGENCES: sha256(content)}, {sha256(content): content})
