@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trice.formats.plan import TaskCheck
 from trice.grading.protection import sort_changes
-from trice.grading.verifier import Observed, run_verifier, why_failed
+from trice.grading.verifier import Instrument, Observed, run_verifier, why_failed
 from trice.runner.executors.worker import Worker
 from trice.runner.trial.spec import TaskSpec
 from trice.suites.mining.checking import Dropped, _ids
@@ -49,11 +49,14 @@ class Checker:
         changes = {function.path: File(snapshot.entries[function.path].mode, content)}
         if sort_changes(snapshot, changes, task.protection, task.verifier.command).discarded:
             raise Dropped("an agent may not change that file")
-        first = run_verifier(worker, spec, [changes])
+        most = self.max_failures + sum(len(run.failed) for run in attempt.tests)
+        first = run_verifier(worker, spec, [changes], _stopping_after(most + 1))
         messages = failure_messages(worker.verifier)
         broken = self._broken(first, attempt)
         if files not in self._unchanged:
-            self._unchanged[files] = [run_verifier(worker, spec, []) for _ in range(self.repeats)]
+            # The survey has run each of these files once already.
+            times = max(self.repeats - 1, 1)
+            self._unchanged[files] = [run_verifier(worker, spec, []) for _ in range(times)]
         failing = _ids(broken, files)
         graded = _graded_on(spec, failing, _failed(first) - broken)
         for run in self._unchanged[files]:
@@ -82,9 +85,17 @@ class Checker:
             raise Dropped("the tests no longer load")
         if not (broken := _failed(run) & passed):
             raise Dropped("no test notices")
-        if len(broken) > self.max_failures:
+        if (
+            len(_failed(run) - {key for each in attempt.tests for key in each.failed})
+            > self.max_failures
+        ):
             raise Dropped("too many tests fail")
         return broken
+
+
+def _stopping_after(failures: int) -> Instrument:
+    """Reporting hundreds of failures takes pytest far longer than running the tests."""
+    return lambda _, env: env | {"PYTEST_ADDOPTS": f"{env['PYTEST_ADDOPTS']} --maxfail={failures}"}
 
 
 def _failed(run: Observed) -> set[str]:

@@ -36,6 +36,11 @@ class FileRun:
         """A few tests may need a network. If many fail, a package is missing."""
         return len(self.passed) >= _HEALTHY_SHARE * max(len(self.passed) + len(self.failed), 1)
 
+    @property
+    def is_broken(self) -> bool:
+        """A file that holds no test is neither healthy nor broken."""
+        return bool(self.failed) and not self.is_healthy
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -47,7 +52,7 @@ class Survey:
     def best_of(
         self, projects: Iterable[Project], files: Sequence[str]
     ) -> tuple[Project, list[FileRun]]:
-        """The first set-up under which a sample of `files` is healthy, or else the best one."""
+        """The first set-up under which a sample of `files` is mostly healthy, else the best."""
         tried, trouble = [], None
         for project in projects:
             self.progress.stage("Setting up the project", 1)
@@ -58,7 +63,7 @@ class Survey:
                 continue
             self.progress.advance()
             tried.append((project, runs := self._run(project, files[:_FILES_AT_A_TIME])))
-            if any(run.passed for run in runs) and all(r.is_healthy or not r.failed for r in runs):
+            if sum(run.is_healthy for run in runs) > sum(run.is_broken for run in runs):
                 break
         if not tried:
             raise InputError(f"{trouble}; give --setup-cmd")
