@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from trice.formats.plan import TaskCheck
 from trice.grading.protection import sort_changes
-from trice.grading.verifier import Instrument, Observed, run_verifier, why_failed
+from trice.grading.verifier import Observed, is_pytest, why_failed
 from trice.runner.executors.worker import Worker
 from trice.runner.trial.spec import TaskSpec
 from trice.suites.mining.checking import Dropped, _ids
 from trice.suites.mutating.choosing import Attempt
 from trice.suites.mutating.functions import Function
-from trice.suites.mutating.project import Project
+from trice.suites.mutating.project import Project, with_verifier
 from trice.suites.mutating.prompts import failure_messages, prompt_for
 from trice.workspace.patches import write_patch
 from trice.workspace.snapshot import File
@@ -50,20 +50,20 @@ class Checker:
         if sort_changes(snapshot, changes, task.protection, task.verifier.command).discarded:
             raise Dropped("an agent may not change that file")
         most = self.max_failures + sum(len(run.failed) for run in attempt.tests)
-        first = run_verifier(worker, spec, [changes], _stopping_after(most + 1))
+        first = self.project.run(worker, _stopping_after(spec, most + 1), [changes])
         messages = failure_messages(worker.verifier)
         broken = self._broken(first, attempt)
         if files not in self._unchanged:
             # The survey has run each of these files once already.
             times = max(self.repeats - 1, 1)
-            self._unchanged[files] = [run_verifier(worker, spec, []) for _ in range(times)]
+            self._unchanged[files] = [self.project.run(worker, spec, []) for _ in range(times)]
         failing = _ids(broken, files)
         graded = _graded_on(spec, failing, _failed(first) - broken)
         for run in self._unchanged[files]:
             if why_failed(graded, run) or _failed(run) != _failed(first) - broken:
                 raise Dropped("the results differ from run to run")
         for _ in range(self.repeats - 1):
-            if _failed(run_verifier(worker, spec, [changes])) != _failed(first):
+            if _failed(self.project.run(worker, spec, [changes])) != _failed(first):
                 raise Dropped("the results differ from run to run")
         said = {_ids({key}, files)[0]: spec.redactor.text(messages.get(key, "")) for key in broken}
         return CheckedBug(
@@ -93,9 +93,11 @@ class Checker:
         return broken
 
 
-def _stopping_after(failures: int) -> Instrument:
+def _stopping_after(spec: TaskSpec, failures: int) -> TaskSpec:
     """Reporting hundreds of failures takes pytest far longer than running the tests."""
-    return lambda _, env: env | {"PYTEST_ADDOPTS": f"{env['PYTEST_ADDOPTS']} --maxfail={failures}"}
+    command = spec.task.verifier.command
+    more = [f"--maxfail={failures}"] if is_pytest(command) else []
+    return with_verifier(spec, command=(*command, *more))
 
 
 def _failed(run: Observed) -> set[str]:
@@ -104,6 +106,5 @@ def _failed(run: Observed) -> set[str]:
 
 def _graded_on(spec: TaskSpec, failing: tuple[str, ...], excused: set[str]) -> TaskSpec:
     """As the runner will grade the task: tests that fail even without the bug are excused."""
-    verifier = spec.task.verifier.model_copy(update={"fail_to_pass": failing})
     check = TaskCheck(graded_by="report", excused_tests=tuple(excused))
-    return replace(spec, task=spec.task.model_copy(update={"verifier": verifier}), check=check)
+    return replace(with_verifier(spec, fail_to_pass=failing), check=check)

@@ -19,8 +19,12 @@ TRIES_IN_A_FUNCTION = 3
 class Attempt(NamedTuple):
     mutation: Mutation
     tests: Sequence[FileRun]
-    is_complete: bool
-    """Whether these are all the test files that were seen to execute the statement."""
+    reach: int
+    """How many test files were seen to execute the statement."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.reach == len(self.tests)
 
 
 class Target(NamedTuple):
@@ -62,14 +66,16 @@ def _attempts(
     for mutation, number in zip(mutations, numbers, strict=True):
         if tests := [run for run in nearest_first if number in run.reached]:
             chosen = sorted(tests[:MAX_TEST_FILES], key=lambda run: run.path)
-            yield Attempt(mutation, chosen, len(tests) <= MAX_TEST_FILES)
+            yield Attempt(mutation, chosen, len(tests))
 
 
 def _varied(attempts: list[Attempt], chance: random.Random) -> list[Attempt]:
     """Each kind is as likely to be first, or the kind that fits most places would take over."""
     by_kind = defaultdict(list)
     chance.shuffle(attempts)
-    for attempt in [each for each in attempts if each.is_complete] or attempts:
+    # A bug on a path that all tests take mostly fails too many of them.
+    narrowest = max(min((each.reach for each in attempts), default=0), MAX_TEST_FILES)
+    for attempt in (each for each in attempts if each.reach <= narrowest):
         by_kind[attempt.mutation.kind].append(attempt)
     kinds = chance.sample(sorted(by_kind), len(by_kind))
     return _in_turn(by_kind[kind] for kind in kinds)[:TRIES_IN_A_FUNCTION]

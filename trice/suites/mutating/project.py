@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from trice.runner.trial.spec import TaskSpec
 from trice.suites.mining.checking import _STOPWATCH
 from trice.suites.mining.origins import Origin
 from trice.suites.mining.recipes import node, python, recipes
+from trice.suites.mining.warm_runs import WarmRuns
 from trice.suites.writing import keys_of, suite_data
 from trice.workspace.git import GitError, git
 from trice.workspace.remote import fetch, snapshot_git
@@ -32,13 +33,12 @@ class Project:
     keys: TaskOptions
     """What all of its tasks share. In `verify_cmd`, `{{tests}}` stands for the test files."""
     spec: TaskSpec
+    run: WarmRuns = field(default_factory=WarmRuns)
 
     def spec_for(self, files: Sequence[str], timeout_s: float) -> TaskSpec:
         """The unchanged source, with a verifier that runs these test files."""
-        verifier = self.spec.task.verifier
-        update = {"command": with_files(verifier.command, files), "timeout_s": timeout_s}
-        task = self.spec.task.model_copy(update={"verifier": verifier.model_copy(update=update)})
-        return replace(self.spec, task=task)
+        command = with_files(self.spec.task.verifier.command, files)
+        return with_verifier(self.spec, command=command, timeout_s=timeout_s)
 
 
 class Checkout:
@@ -87,6 +87,11 @@ class Checkout:
             tag = str(git(*trusted, "describe", "--tags", "--abbrev=0", commit, cwd=repository))
         version = re.search(r"\d+(\.\d+)+", tag)
         return date.fromisoformat(day), version[0] if version else None
+
+
+def with_verifier(spec: TaskSpec, **fields: object) -> TaskSpec:
+    verifier = spec.task.verifier.model_copy(update=fields)
+    return replace(spec, task=spec.task.model_copy(update={"verifier": verifier}))
 
 
 def with_files(command: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from itertools import batched
 
 from trice.environments import SetupFailed, environment_for
 from trice.errors import InputError
-from trice.grading.verifier import run_verifier
 from trice.runner.executors.pool import Pool
 from trice.runner.executors.worker import Worker
 from trice.runner.progress import Progress
@@ -94,7 +93,9 @@ class Survey:
         self, project: Project, files: Sequence[str], progress: Progress | None = None
     ) -> list[FileRun]:
         specs = {path: project.spec_for([path], self.timeout_s) for path in files}
-        futures = [self.pool.submit(self._probe, spec, path) for path, spec in specs.items()]
+        futures = [
+            self.pool.submit(self._probe, spec, project, path) for path, spec in specs.items()
+        ]
         runs = []
         for future in futures:
             runs.append(future.result())
@@ -102,9 +103,9 @@ class Survey:
                 progress.advance()
         return runs
 
-    def _probe(self, worker: Worker, spec: TaskSpec, path: str) -> FileRun:
+    def _probe(self, worker: Worker, spec: TaskSpec, project: Project, path: str) -> FileRun:
         log, start = worker.verifier.exchange / "reached", time.monotonic()
-        run = run_verifier(worker, spec, [self.probes.changes(log)])
+        run = project.run(worker, spec, [self.probes.changes(log)])
         report = run.report or {}
         passed, failed = (
             frozenset(key for key in report if report[key] == wanted)
