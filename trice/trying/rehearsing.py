@@ -1,0 +1,77 @@
+"""Rehearse one task for free, and work out from that what real trials are likely to cost."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from trice.errors import InputError
+from trice.formats import layout
+from trice.formats.files import load
+from trice.formats.metering import Price, Route, Usage
+from trice.formats.receipt import Receipt
+from trice.formats.suite import Suite
+from trice.runner.options import RunOptions
+from trice.runner.progress import Progress
+from trice.runner.suite import run
+from trice.workspace.directory import remove
+
+CALLS = (8, 30)
+"""In a short trial and in a long one. These three are assumed, and not measured."""
+NEW_TOKENS_A_CALL = 1500
+OUTPUT_TOKENS_A_CALL = 300
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+    def times(self, factor: float) -> Range:
+        return Range(self.low * factor, self.high * factor)
+
+
+def rehearse(suite: Suite, path: Path, options: RunOptions, progress: Progress) -> dict[str, int]:
+    """Every condition must solve the last task. Returns the size of each one's opening request."""
+    out_dir = path.with_name("rehearsal")
+    remove(str(out_dir))
+    small = suite.model_copy(update={"tasks": suite.tasks[-1:], "stop_early": False})
+    free = replace(options, out_dir=out_dir, rehearse=True, replicates=1, max_cost=None)
+    summary = run(small, path, free, progress).summary
+    receipts = [load(Receipt, each) for each in out_dir.glob(f"trials/*/*/{layout.RECEIPT}")]
+    if len([each for each in receipts if each.passed]) <= len(suite.variants):
+        reasons = (
+            r.text for c in summary.comparisons.values() for r in c.commonest_reason.values()
+        )
+        why = next(reasons, "") or next(iter(summary.invalid_tasks.values()), "a trial failed")
+        raise InputError(f"the rehearsal failed, so nothing was spent: {why} (see {out_dir})")
+    return {receipt.condition: _opening_tokens(receipt) for receipt in receipts}
+
+
+def _opening_tokens(receipt: Receipt) -> int:
+    """Of the first large request: an agent may begin with a small one, such as for a title."""
+    sizes = (
+        [call.charged.input_tokens for call in receipt.metering.calls] if receipt.metering else []
+    )
+    return next((size for size in sizes if 2 * size >= max(sizes)), 0)
+
+
+def cost_of_a_task(openings: Mapping[str, int], routes: Mapping[str, Route]) -> Range | None:
+    """For one trial in each condition. None if some model has no price."""
+    prices = {name: route.price_of(route.model) for name, route in routes.items()}
+    if not all(prices.values()):
+        return None
+    return Range(
+        *(
+            sum(_trial_cost(p, openings[name], calls) for name, p in prices.items() if p)
+            for calls in CALLS
+        )
+    )
+
+
+def _trial_cost(price: Price, opening: int, calls: int) -> float:
+    """Each call reads from the cache what was sent before, and writes what is new."""
+    total, sent = 0.0, 0
+    for new in (opening, *[NEW_TOKENS_A_CALL] * (calls - 1)):
+        cost = price.cost(Usage(cache_read=sent, cache_write=new, output=OUTPUT_TOKENS_A_CALL))
+        total, sent = total + (cost.total if cost else 0), sent + new
+    return total

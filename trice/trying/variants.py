@@ -1,0 +1,132 @@
+"""Turn `--variant KEY=VALUE` into a suite's conditions, and suggest some that fit a repository."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trice.errors import InputError
+from trice.formats.base import BASELINE, DEFAULT_VARIANT
+from trice.formats.metering import Route
+from trice.formats.secrets import is_secret
+from trice.locations import locate
+from trice.meter.prices import list_price
+from trice.suites.writing import task_id_from
+
+Conditions = dict[str, dict[str, Any]]
+
+_KEYS = (
+    *("model", "remove", "file.PATH", "history", "context", "without-tools"),
+    *("env.NAME", "args", "prompt", "agent", "upstream"),
+)
+_NEXT_CHANGE = re.compile(
+    r"\+(?=(?:{})=)".format("|".join(re.sub(r"\.[A-Z]+", r"\\.[^=+]+", key) for key in _KEYS))
+)
+_NOTES = {
+    "claude-code": ("CLAUDE.md", ".claude/CLAUDE.md"),
+    "codex": ("AGENTS.md",),
+    "gemini-cli": ("GEMINI.md",),
+    "opencode": ("AGENTS.md",),
+}
+"""The files that each agent reads without being asked."""
+_SMALLER_MODELS = {"claude": "claude-haiku-4-5", "gpt": "gpt-5-mini", "gemini": "gemini-2.5-flash"}
+
+
+class Offer(NamedTuple):
+    variant: str
+    question: str
+
+
+def offers(root: Path, agent: str, route: Route) -> Iterator[Offer]:
+    smaller = _SMALLER_MODELS.get(route.model.partition("-")[0], "")
+    own, other = route.price_of(route.model), list_price(route.local.get("upstream", ""), smaller)
+    if own and other and other.input < own.input:
+        yield Offer(f"model={smaller}", "Would a cheaper model do?")
+    for name in _NOTES.get(agent, ()):
+        if (root / name).is_file():
+            yield Offer(f"remove={name}", "Do these notes earn what they cost?")
+    yield Offer("history=compact", "Does shortening the tools' output lower the bill?")
+
+
+def conditions_from(variants: Sequence[str], root: Path, folder: Path) -> Conditions:
+    """`root` is the repository, and `folder` is where the suite will stand."""
+    conditions: Conditions = {BASELINE: {}}
+    for variant in dict.fromkeys(variants):
+        builder = _Builder(root, folder, conditions[BASELINE])
+        try:
+            names = [builder.change(each) for each in _NEXT_CHANGE.split(variant)]
+        except ValueError as error:
+            raise InputError(f"--variant {variant.partition('=')[0]}: {error}") from None
+        name = task_id_from("-".join(names))[:60]
+        if name.lower() in (DEFAULT_VARIANT, *map(str.lower, conditions)):
+            name = f"{name}-{len(conditions)}"
+        conditions[name] = builder.condition
+    return conditions
+
+
+class _Builder:
+    def __init__(self, root: Path, folder: Path, baseline: dict[str, Any]) -> None:
+        self._root, self._folder, self._baseline = root, folder, baseline
+        self.condition: dict[str, Any] = {}
+
+    def change(self, text: str) -> str:
+        """Adds one `KEY=VALUE` to the condition, and returns a name for it."""
+        key, equals, value = text.partition("=")
+        key, _, part = key.strip().partition(".")
+        key, own = key.lower().replace("_", "-"), self.condition
+        if not equals or not (value.strip() or key == "env"):
+            raise ValueError("should be KEY=VALUE, such as model=claude-haiku-4-5")
+        match key, bool(part):
+            case "model", False:
+                own[key] = value.strip()
+                return value.rpartition("/")[2]
+            case "agent", False:
+                own["adapter_profile"] = profile_from(value, self._folder)
+                return Path(value).name.removesuffix(".json")
+            case "history" | "context", False:
+                own[key] = value.strip()
+                return f"{key}-{value}"
+            case "without-tools", False:
+                own["without_tools"] = value.replace(",", " ").split()
+                return f"without-{value}"
+            case "remove", False:
+                own.setdefault("workspace_files", {})[name := self._shown_today(value)] = None
+                return f"no-{name}"
+            case "file", True:
+                if (self._root / part).exists():
+                    self._shown_today(part)
+                own.setdefault("workspace_files", {})[part] = self._copy_of(locate(value))
+                return f"with-{Path(value).name}"
+            case "env", True:
+                own.setdefault("env", {})[part] = value
+                return part if is_secret(part, value) or "/" in value else f"{part}-{value}"
+            case "args", False:
+                own[key] = shlex.split(value)
+            case "prompt", False:
+                own[key] = value if "{{prompt}}" in value else "{{prompt}}\n\n" + value
+            case "upstream", False:
+                own[key] = value.strip()
+            case _:
+                raise ValueError(f"the keys are {', '.join(_KEYS)}")
+        return key
+
+    def _shown_today(self, name: str) -> str:
+        """Notes and settings may be untracked, or newer than a task, so the baseline gets them."""
+        name = os.path.relpath(self._root / name.strip(), self._root)
+        copy = self._copy_of(self._root / name)
+        if name.startswith(".") or name.endswith((".md", ".mdc")):
+            self._baseline.setdefault("workspace_files", {})[name] = copy
+        return name
+
+    def _copy_of(self, path: Path) -> dict[str, str]:
+        if not path.exists():
+            raise ValueError(f"{path}: no such file")
+        return {"from": os.path.relpath(path, self._folder)}
+
+
+def profile_from(agent: str, folder: Path) -> str:
+    """A bundled name, or the path by which a suite in `folder` finds the profile."""
+    path = locate(agent.strip())
+    return os.path.relpath(path, folder) if path.is_file() else agent.strip()
