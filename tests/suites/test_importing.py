@@ -171,3 +171,29 @@ def test_a_clone_keeps_its_revision_or_the_loss_is_listed(lab, commands, rev, lo
     assert task["git"] == {"url": filled("URL"), "rev": rev}
     notes = report["not_carried"].get("sum", [])
     assert all(filled(part) in note for part, note in zip(lost, notes, strict=True))
+
+
+def test_ids_that_swebench_rewrote_and_its_expected_failures_are_graded_as_it_does(lab):
+    tests = """import pytest
+from calc import add
+
+@pytest.mark.parametrize("what", ["/srv/data/a.py", "MouseButton.LEFT"])
+def test_sum(what):
+    assert add(2, 3) == 5
+
+def test_half_done():
+    assert add(1, 1) != 0
+    if add(1, 1) == 2:
+        pytest.xfail("the rest comes later")
+    pytest.skip()
+"""
+    rev = commit(lab.root / "calc", CALC)
+    names = ("test_sum[/a.py]", "test_sum[1]", "test_half_done")
+    row = ROW | {"test_patch": patch("tests/test_sums.py", None, tests)}
+    row["FAIL_TO_PASS"] = [f"tests/test_sums.py::{name}" for name in names]
+    lab.trice("suite", "import", *OUT, lab.write("rows.json", [row]))
+    local = {"git": {"url": "calc", "rev": rev}, "setup_cmd": None, "python": None}
+    agent = f"""{FIX}; [ "$TRICE_CONDITION" = trice ] || echo 'add = lambda a, b: 5' > calc.py"""
+    edit_suite(lab, lambda task: task.update(local, repair_cmd=["sh", "-c", agent]))
+    assert lab.run()["outcomes"] == {"baseline": {"failed": 1}, "trice": {"passed": 1}}
+    assert "test_half_done did not pass" in lab.receipt("a__calc-1", "baseline")["reason"]

@@ -121,13 +121,15 @@ def _excused_tests(spec: TaskSpec, fixed: Observed | None) -> tuple[str, ...]:
     """A real project's test files hold tests that need a network, or are skipped on this machine.
 
     Where a task declares its tests, a solution need not pass the others that the reference fails,
-    nor those of `pass_to_pass` that it skips.
+    nor those of `pass_to_pass` that it skips. Where the reference makes a test of `fail_to_pass`
+    an expected failure, which SWE-bench counts as a pass, a solution may do the same.
     """
     verifier = spec.task.verifier
     if not (verifier.fail_to_pass and fixed and fixed.report):
         return ()
     lookup = Lookup(fixed.report)
     skipped = [test for test in verifier.pass_to_pass if lookup.status(test) == "skipped"]
+    skipped += filter(Lookup(fixed.xfails).status, verifier.fail_to_pass)
     failed = {key for key, status in fixed.report.items() if status == "failed"}
     # A failure is excused under its key, so a declared test that has that very id is left out.
     return tuple(sorted([*skipped, *failed - {*verifier.fail_to_pass, *verifier.pass_to_pass}]))

@@ -18,10 +18,11 @@ def add_result(report: Report, key: str, status: Status) -> None:
     report[key] = max(status, report.get(key, status), key=_WORST_LAST.index)
 
 
-def read_report(path: Path, area: Path) -> Report | None:
+def read_report(path: Path, area: Path, xfails: Report | None = None) -> Report | None:
     """None where no report was written. One that can't be read holds no tests.
 
     An id may hold the path of the `area` where the tests ran, which differs from run to run.
+    A test that failed as it was expected to counts as skipped, and is also entered in `xfails`.
     """
     if not path.is_file() or path.resolve() != path:
         return None
@@ -45,6 +46,8 @@ def read_report(path: Path, area: Path) -> Report | None:
                 status = "skipped"
             key = f"{case.classname or ''}::{case.name or ''}".replace(str(area), "")
             add_result(report, key, status)
+            if xfails is not None and any(each.type == "pytest.xfail" for each in case.result):
+                xfails[key] = status
     except SyntaxError, JUnitXmlError, OSError, ValueError:
         return {}
     return report
@@ -77,10 +80,23 @@ class Lookup:
             group, _, name = key.partition("::")
             for alias in (name, f"{group}.{name}", f"{name} ({group})", f"{name} ({group}.{name})"):
                 add_result(self._aliases, alias, status)
+            for alias in _as_swebench_lists(key):
+                add_result(self._aliases, alias, status)
 
     def status(self, test_id: str) -> Status | None:
-        report = self._report
-        return report.get(test_id) or report.get(_as_key(test_id)) or self._aliases.get(test_id)
+        ids = (test_id, _as_key(test_id))
+        found = (each.get(one) for each in (self._report, self._aliases) for one in ids)
+        return next(filter(None, found), None)
+
+
+def _as_swebench_lists(key: str) -> set[str]:
+    """Its parsers cut a parameter that is a path down to the last part, and number two enums."""
+    name, bracket, parameters = key.partition("[")
+    if not bracket:
+        return set()
+    shortened = re.sub(r"^/(?!/)[^*]*(/[^/*]*)$", r"\1", parameters)
+    numbered = parameters.replace("MouseButton.LEFT", "1").replace("MouseButton.RIGHT", "3")
+    return {f"{name}[{each}" for each in (shortened, numbered)} - {key}
 
 
 def _as_key(node_id: str) -> str:

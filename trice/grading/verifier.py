@@ -6,7 +6,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from trice.adapters.placeholders import fill
 from trice.environments import environment_for
@@ -32,6 +32,8 @@ class Observed:
     report: Report | None
     output: bytes
     source_can_skip: bool = False
+    xfails: Report = field(default_factory=dict)
+    """The tests that failed as pytest expected them to."""
 
 
 Instrument = Callable[[WorkArea, dict[str, str]], dict[str, str]]
@@ -95,7 +97,8 @@ def run_verifier(
         job = replace(job, argv=printed_reports.logged(argv, log))
     finished = worker.run(spec.settings.sandbox, job)
     output = scrub(finished.output, spec.secret_values)
-    tests = with_portable_ids(read_report(report, area.folder), spec)
+    xfails: Report = {}
+    tests = with_portable_ids(read_report(report, area.folder, xfails), spec)
     if reader and tests is None:
         tests = printed_reports.read_log(reader, log)
     # Declared tests are named as the verifier's own report names them, if it writes one.
@@ -105,7 +108,7 @@ def run_verifier(
             tests = noted | (tests or {})
         elif tests is None and not declared:
             tests = unittest_report.printed(output, argv, area.workspace.root, layers)
-    return Observed(finished.exit_code, tests, output, source_can_skip(layers))
+    return Observed(finished.exit_code, tests, output, source_can_skip(layers), xfails)
 
 
 def why_failed(spec: TaskSpec, observed: Observed) -> str | None:
@@ -133,6 +136,11 @@ def why_failed(spec: TaskSpec, observed: Observed) -> str | None:
         return f"{_some(skipped)} did not run, and the changed source can skip tests"
     lookup, excused = Lookup(report), excused | {UNSEEN_TESTS}
     missed = [test for test in expected if test not in excused and lookup.status(test) != "passed"]
+    # One that even the reference only turns into an expected failure must get that far.
+    xfails = Lookup(observed.xfails)
+    for test in excused.intersection(verifier.fail_to_pass):
+        if lookup.status(test) != "passed" and xfails.status(test) != "skipped":
+            missed.append(test)
     return f"{_some(missed)} did not pass" if missed else None
 
 

@@ -97,8 +97,11 @@ class Candidate:
         return self._with_lists(task, turned, wanted)
 
     def _first_that_runs(self, pool: Pool) -> tuple[Task, Checked]:
-        tried = []
+        tried: list[tuple[Task, Checked]] = []
         for task in self._variants():
+            failed = [(t.setup_cmd, t.python) for t, each in tried if each.check.fault == "setup"]
+            if (task.setup_cmd, task.python) in failed:
+                continue
             tried.append((task, checked := self._check(pool, task)))
             if checked.runs and (
                 _turned(checked)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -78,9 +79,7 @@ class History:
         options: dict[str, Any] = {"no_merges": True, "min_parents": 1}
         options |= {"since": since.isoformat()} if since else {}
         try:
-            for each in self._repo.iter_commits(
-                self._head, no_merges=True, min_parents=1, **options
-            ):
+            for each in self._repo.iter_commits(self._head, **options):
                 changes = each.parents[0].diff(each, no_renames=True, ignore_submodules="all")
                 commit = Commit(
                     id=each.hexsha,
@@ -116,8 +115,12 @@ class History:
         """Where the project is hosted. For a clone of a fork, that is `upstream`."""
         if host_and_path(self.origin.url)[0]:
             return self.origin.url
-        urls = {remote.name: str(remote.url) for remote in self._repo.remotes}
-        return urls.get("upstream") or urls.get("origin") or next(iter(urls.values()), None)
+        # GitPython's `remotes` fails with the git of Debian 12.
+        for name in ("upstream", "origin"):
+            with suppress(GitError):
+                url = git("config", f"remote.{name}.url", cwd=Path(self.origin.url))
+                return url.decode(errors="replace").strip()
+        return None
 
     def had_word(self, commit: Commit, word: str) -> bool:
         try:

@@ -69,7 +69,7 @@ def code_lines(edit: Edit) -> list[str]:
     if root:
         rows &= {node.start_point.row for node in _leaves(root) if "identifier" in node.type}
         for _, node, end in _declarations(root):
-            last = node.start_point.row + edit.new.count(b"\n", node.start_byte, end)
+            last = node.start_point.row + edit.new[node.start_byte : end].rstrip().count(b"\n")
             rows -= set(range(node.start_point.row, last + 1))
     return [edit.added[row] for row in sorted(rows)]
 
