@@ -109,6 +109,17 @@ def test_a_variant_goes_on_when_the_one_that_beat_it_turns_out_to_break_tasks():
     }
 
 
+def test_a_variant_goes_on_when_the_one_that_beat_it_only_began_luckily():
+    plan = plan_of("lucky", "best")
+    first = {task_id for task_id, _ in plan.pairs_in_order()[:10]}
+
+    def lucky(key):
+        return agent(0.2 if key.task_id in first else 0.8)(key)
+
+    summary = summarize(plan, receipts_of(plan, lucky=lucky, best=agent(0.55)))
+    assert (summary.recommended, stops(summary)["lucky"][2]) == ("best", "best")
+
+
 @pytest.mark.parametrize("tasks, pairs", [(200, 87), (60, 60)])
 def test_tasks_are_spared_only_once_one_blow_up_in_twenty_would_have_shown(tasks, pairs):
     plan = plan_of("trice", tasks=tasks, replicates=3)

@@ -2,8 +2,8 @@
 
 1. After each wave, a variant that is adopted or rejected stops.
 2. A variant waits if the cheapest other one that may yet be adopted was clearly cheaper on the same
-   pairs. Should that one be rejected, or run out of tasks, the waiting variant goes on. So none is
-   given up for a rival that turns out to break the work.
+   pairs. Should that one be rejected, run out of tasks, or come to look the dearer of the two, the
+   waiting variant goes on. So none is given up for a rival that breaks the work or began luckily.
 3. Of the rest, those that have had the fewest looks run the next wave.
 
 A variant's figures at a look depend only on its own trials and the baseline's up to that look.
@@ -114,7 +114,7 @@ def _place(name: str, seen: dict[str, list[Standing]], looks: int) -> Place:
     rivals = {
         other: theirs[look - 1]
         for other, theirs in seen.items()
-        if other != name and len(theirs) >= look and _may_be_adopted(theirs, looks)
+        if len(theirs) >= look and theirs[-1].bill < own.bill and _may_be_adopted(theirs, looks)
     }
     cheapest = min(sorted(rivals), key=lambda other: rivals[other].bill, default=None)
     if cheapest and own.is_beaten_by(rivals[cheapest]):
