@@ -177,6 +177,14 @@ def test_bad_lines_and_files_are_reported_and_stop_nothing(tmp_path):
     ]
 
 
+def test_a_count_is_read_however_it_is_spelt_and_a_missing_one_is_reported(tmp_path):
+    spelt = [reply("1", fresh=90.0, text=None), reply("2", fresh=None, uuid="u")]
+    save(tmp_path / "s.jsonl", spelt)
+    found = report(tmp_path)
+    assert found.totals.tokens == 100
+    assert "line 2 is not a valid record" in found.skipped[0]
+
+
 def test_the_cache_follows_changes_survives_damage_and_holds_no_text(tmp_path):
     lines = [said("PRIVATE"), reply("1", fresh=90, tool="Read"), logs.result("1", "PRIVATE")]
     path = save(tmp_path / "s.jsonl", lines)

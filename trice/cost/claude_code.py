@@ -36,9 +36,9 @@ type _Count = Annotated[int, Meta(ge=0, le=10**11)] | None
 
 
 class _Block(Struct):
-    type: str = ""
-    text: str = ""
-    thinking: str = ""
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
     id: str | None = None
     name: str | None = None
     input: Raw = Raw()
@@ -92,7 +92,7 @@ class _Progress(Struct, rename="camel"):
     message: _Line | str | None = None
 
 
-_LINE = msgspec.json.Decoder(_Line)
+_LINE = msgspec.json.Decoder(_Line, strict=False)
 _BLOCKS = msgspec.json.Decoder(list[_Block | str])
 
 
@@ -123,8 +123,6 @@ class _Scanner:
     def add(self, line: _Line) -> None:
         if line.uuid in self._seen:
             return
-        if line.uuid:
-            self._seen.add(line.uuid)
         agent = (line.agent_id or "subagent") if line.is_sidechain else None
         if line.type == "progress":
             self.is_transcript |= bool(line.session_id)
@@ -144,6 +142,8 @@ class _Scanner:
             self.is_printed = True
         elif line.type == "file-history-snapshot":
             self.is_transcript = True  # A resumed log may begin with hundreds of these.
+        if line.uuid:
+            self._seen.add(line.uuid)
 
     def salvage(self, data: bytes) -> bool:
         """Add what is whole in a line that would not decode. Says whether that was all of it."""
@@ -220,7 +220,7 @@ class _Conversation:
         """Each block of a reply is a line of its own, with the usage as it was known by then."""
         said = 0
         for block in blocks:
-            said += len(block.text) + len(block.thinking) + len(block.input)
+            said += len(block.text or block.thinking or "") + len(block.input)
             if block.type == "tool_use" and block.name:
                 self._tools[block.id] = block.name
                 self.thread.called.add(tool_source(block.name))
@@ -276,6 +276,8 @@ def _calls(message: _Message, usage: _Usage, time: float) -> list[Call]:
     output, key = usage.output_tokens or 0, key_of(message.id, fresh + read + write)
     if not (fresh or read or write or output):
         return []
+    if usage.input_tokens is None:
+        raise ValueError("the count of input is missing")
     return [Call(key, time, model, fresh, read, write, min(hour, write), output)]
 
 
@@ -301,4 +303,4 @@ def _size(block: _Block | str) -> int:
         return _IMAGE_CHARACTERS
     if bytes(memoryview(block.content)[:1]) == b"[":
         return sum(map(_size, _BLOCKS.decode(block.content)))
-    return len(block.text) + len(block.content)
+    return len(block.text or "") + len(block.content)
