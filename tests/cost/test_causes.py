@@ -1,14 +1,18 @@
 """Why a bill is what it is, and the ceilings on what would lower it."""
 
 import random
+import shlex
 import statistics
 
 import pytest
 
 from tests import agent_logs as logs
 from tests.agent_logs import reply, result, said, save
+from trice.cli import main
 from trice.cost.gathering import report_for
 from trice.cost.replays import sampled
+from trice.formats.suite import Suite
+from trice.trying.variants import conditions_from
 
 READ, WRITE, OUTPUT = 0.3e-6, 3.75e-6, 15e-6
 
@@ -130,6 +134,21 @@ def test_only_a_long_session_gains_from_compaction_or_a_history_policy(tmp_path)
     assert costs[0] < found.totals.cost
     assert found.next_command == found.ceilings[0].command
     assert "compaction" not in {c.kind for c in report(tmp_path, session(27, 10)).ceilings}
+
+
+def test_every_kind_of_command_is_one_that_try_takes(tmp_path):
+    (tmp_path / "CLAUDE.md").write_text("x" * 40_000)
+    tools = [{"name": "Workflow", "description": "x" * 30_000}]
+    lines = [said("", cwd=str(tmp_path)), {"type": "api-request-shape", "shape": {"tools": tools}}]
+    found = report(tmp_path, lines + session(58, 10, hourly=True))
+    assert len({ceiling.kind for ceiling in found.ceilings}) == 6
+    for ceiling in found.ceilings:
+        given = main.commands["try"].make_context("try", shlex.split(ceiling.command)[2:]).params
+        assert (given["agent"], given["model"]) == ("claude-code", logs.SONNET)
+        conditions = conditions_from(given["variants"], tmp_path, tmp_path)
+        task = {"task_id": "t", "repo": ".", "prompt": "Fix it.", "verify_cmd": "true"}
+        suite = {"adapter_profile": given["agent"], "conditions": conditions, "tasks": [task]}
+        assert len(Suite(schema_version="trice-suite/v1", **suite).conditions) == 2
 
 
 def test_a_sample_stands_for_the_whole_bill():

@@ -14,16 +14,18 @@ from msgspec import Struct
 from trice.context.tokens import BYTES_PER_TOKEN
 from trice.cost import compaction
 from trice.cost.calls import HOUR_CACHE, NOTES, SHORT_CACHE, TOOL
+from trice.cost.causes import PREFIX
 from trice.cost.prices import cheaper_than
 from trice.cost.rows import Row
 
-BUDGET = 20
+BUDGET = 50
 """US dollars, in the commands that are suggested."""
+_RECENT_DAYS = 5
 _MOST_TOOLS = 8
 _NEEDED_TOOLS = {TOOL + name for name in ("Bash", "Read", "Edit", "Write", "ToolSearch")}
 """A few short sessions may not call these, but the agent can't work without them."""
 _SMALLEST_SHARE = 0.005
-"""Of the agent's bill. No test could show a smaller change."""
+"""Of the whole bill. A smaller change is not worth a test."""
 _NOTES_FILES = {
     "claude-code": "CLAUDE.md",
     "codex": "AGENTS.md",
@@ -73,25 +75,37 @@ def ceilings_of(
     months: float | None,
 ) -> list[Ceiling]:
     """Largest first. `unused` and `samples` are by agent."""
-    found = []
+    found, least = [], _SMALLEST_SHARE * sum(sum(row.dollars) for row in rows)
     for agent in sorted({row.agent for row in rows}):
         own = [row for row in rows if row.agent == agent]
-        least = _SMALLEST_SHARE * sum(sum(row.dollars) for row in own)
         ideas = [*_models(own), *_notes(agent, own), *_tools(unused.get(agent, {}))]
         ideas += [_history(samples[agent])] if agent in samples else ()
         ideas += [_compaction(own), *_lifetimes(own)] if agent == "claude-code" else ()
         for kind, label, variant, cost, basis in ideas:
             if cost > least:
                 monthly = cost / months if months else None
-                command = _try_command(agent, variant)
+                command = _try_command(agent, _baseline(own, variant), variant)
                 found.append(Ceiling(kind, label, agent, cost, monthly, basis, variant, command))
     return sorted(found, key=lambda ceiling: -ceiling.cost)
 
 
-def _try_command(agent: str, variant: str) -> str:
+def _try_command(agent: str, model: str | None, variant: str) -> str:
     """An agent that TRICE has no profile for is left for the user to name."""
-    words = ["trice", "try", *(("--agent", agent) if agent in _NOTES_FILES else ())]
+    words = ["trice", "try"]
+    if agent in _NOTES_FILES:
+        words += ["--agent", agent, *(("--model", model) if model else ())]
     return shlex.join([*words, "--budget", str(BUDGET), "--variant", variant])
+
+
+def _baseline(rows: Sequence[Row], variant: str) -> str | None:
+    """The model to test against: the dearest in main conversations of the last days worked."""
+    own = [row for row in rows if row.causes.get(PREFIX)]
+    own = [row for row in own if variant == f"model={cheaper_than(row.model)}"] or own
+    days = sorted({row.day for row in own})[-_RECENT_DAYS:]
+    dollars = defaultdict[str, float](float)
+    for row in own:
+        dollars[row.model.partition("+")[0]] += sum(row.dollars) * (row.day in days)
+    return largest_first(dollars)[0][0] if dollars else None
 
 
 def _models(rows: Sequence[Row]) -> Iterator[_Idea]:

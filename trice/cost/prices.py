@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -70,6 +71,7 @@ type Tariffs = dict[str, Tariff | None]
 """By model. None where the price is unknown."""
 
 
+@cache
 def cheaper_than(model: str) -> str | None:
     return next((to for kind, to in _CHEAPER.items() if re.search(kind, model.lower())), None)
 

@@ -127,7 +127,7 @@ class _Explainer:
             _add_to(row.fixed, {name: rate * tokens for name, tokens in self._fixed(prefix)})
         if tariff:
             row.with_earlier_compaction += self._compaction.saving(call, tariff)
-        cheaper = self._tariffs.get(_cheaper_than(call.model) or "")
+        cheaper = self._tariffs.get(cheaper_than(call.model) or "")
         if cheaper and (other := cheaper.cost(call)):
             row.with_cheaper_model += sum(cost) - sum(other)
 
@@ -148,9 +148,6 @@ def _lifetime_savings(thread: Thread, tariffs: Tariffs) -> Iterator[dict[str, fl
 def _add_to(totals: dict[str, float], more: Mapping[str, float]) -> None:
     for name, dollars in more.items():
         totals[name] = totals.get(name, 0) + dollars
-
-
-_cheaper_than = cache(cheaper_than)
 
 
 def _day(quarter_hour: float) -> str:

@@ -93,7 +93,7 @@ def summary(report: Report) -> Iterator[str]:
             for c in report.causes[:_SHOWN]
         )
     if report.ceilings:
-        several = len({ceiling.agent for ceiling in report.ceilings}) > 1
+        several = len({ceiling.agent for ceiling in report.ceilings[:_SHOWN]}) > 1
         yield ""
         yield f"{ceilings_heading(report)}:"
         yield from _table(
