@@ -9,7 +9,6 @@ the only ones that --fit reads, and are summed apart from the rest.
 """
 
 import argparse
-import gc
 import json
 import math
 import os
@@ -105,7 +104,6 @@ def baselines(request, query):
 
 
 def measure(repo, options):
-    gc.disable()
     tallies = defaultdict(Counter)
     for row, case, hunks, request in requests_of(repo, options):
         query = case.prompt

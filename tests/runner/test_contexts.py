@@ -113,3 +113,18 @@ def test_a_verifier_that_passes_is_remarked_on_and_one_that_is_missing_is_refuse
     assert "prompt alone" in done.stderr
     assert "a - b" in done.stdout
     assert "not found" in context(lab, "--prompt", "x", "--verify-cmd", "nosuch", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("baseline", "keys", "is_brief"),
+    [("none", {}, True), ("none", {"budget_ratio": 0.3}, False), ("full", {}, False)],
+)
+def test_an_agent_that_explores_gets_a_brief_unless_a_budget_is_chosen(
+    lab, baseline, keys, is_brief
+):
+    more = "".join(f"def add_{n}(a, b):\n    return a + b + {n}\n\n" for n in range(900))
+    write_files(lab.root / "source", CALC | {"more.py": more})
+    lab.suite(repo="source", conditions={"baseline": {"context": baseline}}, **keys)
+    lab.run("--replicates", 1)
+    budget = envelopes(lab)["trice"]["budget_bytes"]
+    assert budget == 2000 if is_brief else budget > 0.3 * len(more)

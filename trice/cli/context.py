@@ -37,12 +37,9 @@ def context(
     as_json: bool,
 ) -> None:
     """Print the pack: what a task needs of a repository."""
-    import gc
     import sys
     from dataclasses import replace
 
-    # Nothing here makes cycles, and looking for them among the index's objects is slow.
-    gc.disable()
     from trice.cli.output import print_json
     from trice.context.latest import latest
     from trice.context.plugins import is_plugin

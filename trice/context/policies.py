@@ -30,9 +30,16 @@ def context_policy(name: str, base: Path = Path()) -> PackPolicy:
 
 
 def build_contexts(
-    names: Collection[str], whole: PackRequest, ratio: float, base: Path = Path()
+    names: Collection[str],
+    whole: PackRequest,
+    ratio: float,
+    base: Path = Path(),
+    brief_bytes: int | None = None,
 ) -> dict[str, tuple[Context, int]]:
-    """Each policy's context and budget: `whole`'s for `full`, else `ratio` of what `full` took."""
+    """Each policy's context and budget: `whole`'s for `full`, else `ratio` of what `full` took.
+
+    `brief_bytes` is a further limit on `pack` alone.
+    """
     if set(names) == {"none"}:
         return {"none": (Context(""), 0)}
     ranked = rank_files(whole)
@@ -40,8 +47,11 @@ def build_contexts(
     limited = replace(whole, budget_bytes=int(ratio * len(everything.text.encode())))
     built = {"full": (everything, whole.budget_bytes)}
     for name in sorted(set(names) - {"full"}):
-        context = pack(limited, ranked) if name == "pack" else context_policy(name, base)(limited)
-        built[name] = context, limited.budget_bytes
+        if name == "pack":
+            budget = min(limited.budget_bytes, brief_bytes or limited.budget_bytes)
+            built[name] = pack(replace(whole, budget_bytes=budget), ranked), budget
+        else:
+            built[name] = context_policy(name, base)(limited), limited.budget_bytes
     return built
 
 

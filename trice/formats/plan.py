@@ -169,6 +169,9 @@ class PlannedTask(Model):
     pass_env: tuple[str, ...] = ()
     replicates: int = Field(ge=1, le=MAX_REPLICATES)
     budget_ratio: Share
+    brief_bytes: Count | None = Field(
+        None, exclude_if=not_, description="A further limit on `pack`, where no budget was chosen."
+    )
     conditions: dict[ConditionName, PlannedCondition]
 
     @property

@@ -40,7 +40,8 @@ def check_and_pack(worker: Worker, spec: TaskSpec, loaded: Callable[[], Tokenize
         kept = {path: text for path, text in request.files.items() if path not in placed}
         added = usable_files({path: file.content for path, file in placed.items() if file})
         own, policies = replace(request, files=kept | added), {each.context for each in alike}
-        for policy_name, each in build_contexts(policies, own, task.budget_ratio, base).items():
+        made = build_contexts(policies, own, task.budget_ratio, base, task.brief_bytes)
+        for policy_name, each in made.items():
             built[policy_name, files] = each
     fix = capture(worker, spec, changes_in(worker, spec, task.reference_patch)).diff
     blobs, envelopes, tokenizer = dict(checked.blobs), {}, loaded()

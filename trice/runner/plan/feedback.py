@@ -1,10 +1,16 @@
-"""What free-text `user_feedback` asks for: a target, and how cautious the budget should be."""
+"""The pack's default budget, and what free-text `user_feedback` asks for."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from trice.formats.base import BASELINE
+from trice.formats.plan import PlannedCondition
 
 DEFAULT_TARGET = 0.6
 DEFAULT_BUDGET_RATIO = 0.3
+BRIEF_BYTES = 2000
+"""The pack's size for an agent that explores, unless a budget is asked for. See docs/pack.md."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,12 @@ class Wishes:
         """Three quarters of what the target leaves, since a context is not all that is sent."""
         ratio = round(0.75 * (1 - self.target), 4) if self.target else DEFAULT_BUDGET_RATIO
         return max(ratio, 0.5) if self.cautious else ratio
+
+
+def brief_bytes(conditions: Mapping[str, PlannedCondition]) -> int | None:
+    """An agent whose baseline is handed nothing explores, so a large pack only adds to its bill."""
+    has_pack = any(condition.context == "pack" for condition in conditions.values())
+    return BRIEF_BYTES if has_pack and conditions[BASELINE].context == "none" else None
 
 
 def read_feedback(feedback: str | None) -> Wishes:

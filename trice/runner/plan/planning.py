@@ -27,7 +27,7 @@ from trice.locations import cache_dir, locate
 from trice.runner.options import RunOptions
 from trice.runner.plan.conditions import ConditionPlanner
 from trice.runner.plan.earlier import Earlier
-from trice.runner.plan.feedback import DEFAULT_TARGET, read_feedback
+from trice.runner.plan.feedback import DEFAULT_TARGET, brief_bytes, read_feedback
 from trice.runner.plan.inputs import Inputs, machine_paths
 from trice.runner.plan.lineage import with_lineages
 from trice.runner.plan.masking import Masks
@@ -209,6 +209,8 @@ class _Planner:
         if self.settings.sandbox == "container" and not task.image:
             raise InputError("needs an 'image', since this suite runs in containers")
         feedback = read_feedback(task.user_feedback)
+        is_chosen = task.budget_ratio or feedback.target or feedback.cautious
+        is_tuned = (self.options.rounds or task.rounds) > 1
         return PlannedTask(
             task_id=task.task_id,
             source=source,
@@ -238,6 +240,7 @@ class _Planner:
             pass_env=task.pass_env,
             replicates=task.replicates,
             budget_ratio=task.budget_ratio or feedback.budget_ratio,
+            brief_bytes=None if is_chosen or is_tuned else brief_bytes(conditions),
             conditions=conditions,
         )
 
