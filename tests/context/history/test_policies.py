@@ -12,6 +12,8 @@ from tests.context.history.runs import (
     step,
 )
 from trice.context.history import history_policy
+from trice.context.history.occasion import Occasion
+from trice.context.history.shrinking import History
 from trice.context.history.turns import kinds_of
 from trice.errors import InputError
 from trice.formats.trace import Message, ToolCall
@@ -57,20 +59,23 @@ def test_asking_again_straight_after_a_pointer_gets_the_whole_text():
 @pytest.mark.parametrize("style", STYLES)
 def test_asking_again_for_what_was_left_out_gets_the_whole_text(name, style):
     asking = step("search shop", FILE, style)
-    before = [*asking, *small_steps(14, style)]
-    assert CODE[3] not in shown(name, *before)[1].text
-    assert shown(name, *before, *asking)[-1] == asking[1]
+    before, history = [*OPENING, *asking, *small_steps(14, style)], History(history_policy(name))
+    assert CODE[3] not in history.show(before, Occasion()).messages[3].text
+    assert history.show([*before, *asking], Occasion()).messages[-1] == asking[1]
 
 
-def test_old_code_becomes_an_outline_but_for_the_definition_that_the_agent_talks_about():
-    talk = step("true", "", thought="The bug must be in shop_step_5.")
-    old = shown("compact", *step("search shop", numbered(CODE)), *talk, *small_steps(9))[1].text
-    assert old.startswith(
-        "1\tdef shop_step_0(value):\n[9 lines omitted; ask again to see them]\n"
-        "11\tdef shop_step_1(value):\n[9 lines omitted]\n"
+def test_old_code_becomes_an_outline_and_later_its_landmarks():
+    read = step("search shop", numbered([*CODE[:50], "KeyError: 'price'", *CODE[50:]]))
+    outline, oldest = (shown("compact", *read, *small_steps(n))[1].text for n in (9, 30))
+    assert outline.startswith(
+        "     1\tdef shop_step_0(value):\n[9 lines omitted; ask again to see them]\n"
+        "    11\tdef shop_step_1(value):\n[9 lines omitted]\n"
     )
-    assert all(line in old for line in CODE[52:59])
-    assert CODE[62] not in old
+    assert oldest.split("\n")[1:4] == [
+        "[49 lines omitted; ask again to see them]",
+        "    51\tKeyError: 'price'",
+        "[69 lines omitted]",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -91,24 +96,14 @@ def test_outlines_know_other_languages(signature):
 
 def test_a_file_that_was_asked_for_outlasts_one_that_a_search_turned_up():
     asked, found = step("cat shop.py", FILE), step("search cart", "\n".join(source("cart")))
-    result = shown("compact", *asked, *found, *small_steps(9))
+    result = shown("compact", *asked, *found, *small_steps(3))
     assert CODE[3] in result[1].text
     assert source("cart")[3] not in result[3].text
 
 
 @pytest.mark.parametrize("tool", ["read_file", "Read", "readFile", "ViewCode"])
 def test_a_tool_that_reads_is_known_however_its_name_is_spelled(tool):
-    assert CODE[3] in shown("compact", *step("shop.py", FILE, tool=tool), *small_steps(9))[1].text
-
-
-def test_a_definition_that_was_searched_for_by_name_stays_with_its_comments():
-    comment = (
-        "    # The price is in cents here, and in whole units everywhere else in this file." * 2
-    )
-    text = "\n".join([*CODE[:55], comment, *CODE[55:]])
-    old = shown("compact", *step("search shop_step_5", text), *small_steps(9))[1].text
-    assert "\n".join([*CODE[52:55], comment, *CODE[55:59]]) in old
-    assert CODE[62] not in old
+    assert CODE[3] in shown("compact", *step("shop.py", FILE, tool=tool), *small_steps(3))[1].text
 
 
 @pytest.mark.parametrize("style", STYLES)

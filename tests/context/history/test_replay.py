@@ -1,15 +1,21 @@
 import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
 
-from tests.context.history.runs import OPENING, random_run, searches, small_steps, step
+from tests.context.history.runs import OPENING, random_run, searches, source, step
 from tests.kit import SHARED_DATA, Lab
 from trice.context.history import history_policy, history_recall
+from trice.context.history.billing import Assumptions
 from trice.context.history.mask import mask
 from trice.context.history.recall import Recall
 from trice.context.history.replay import Hidden, Replay, hidden_at, replay, replay_steps
-from trice.formats.trace import Message, Trace
+from trice.context.history.texts import size_of
+from trice.formats.metering import Usage
+from trice.formats.trace import Event, Message, Trace
+from trice.meter.prices import list_price
 from trice.traces import read_traces, trace_files
 
 LAST_ONE = partial(mask, keep=1)
@@ -61,16 +67,6 @@ def test_losing_what_the_agent_wrote_counts_too_and_nothing_to_measure_is_unknow
     assert history_recall(trace(*OPENING, *step("ls", "")), forgetful) is None
 
 
-def test_the_work_of_compact_grows_with_the_length_of_a_run(monkeypatch):
-    from trice.context.history.attention import Attention
-
-    looked_at, gaps = [], Attention.gaps
-    monkeypatch.setattr(Attention, "gaps", lambda a, e: looked_at.append(len(e)) or gaps(a, e))
-    small = small_steps(1000)
-    replay(trace(*OPENING, *small), history_policy("compact"), recall=False)
-    assert 0 < sum(looked_at) < 40 * len(small)
-
-
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the recorded runs are not in this clone")
 def test_masking_gives_its_published_figures_and_compact_beats_dedupe():
     traces = [read_traces(path)[0] for path in trace_files([SHARED_DATA / "coding" / "moatless"])]
@@ -83,6 +79,85 @@ def test_masking_gives_its_published_figures_and_compact_beats_dedupe():
     assert masked.recall.share == pytest.approx(0.985, abs=0.005)
     assert compact.bill_saving >= deduped.bill_saving > 0.15
     assert compact.recall.share >= 0.95
+
+
+def counted(messages, fixed, minutes, cold=(), model="claude-opus-4-5"):
+    """With the usage and times that a log would have. Calls in `cold` read nothing."""
+    done, before = [], 0
+    for message in messages:
+        if message.role == "assistant":
+            number, tokens = (
+                sum(m.role == "assistant" for m in done),
+                fixed + sum(map(size_of, done)) // 4,
+            )
+            read = 0 if number in cold else before
+            update = {"usage": Usage(cache_read=read, cache_write=tokens - read, output=1000)}
+            update["time"] = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=minutes(number))
+            message, before = message.model_copy(update=update | {"model": model}), tokens
+        done.append(message)
+    return trace(*done)
+
+
+PRICED = Assumptions(price_of=partial(list_price, ""))
+SESSION = [
+    OPENING[1],
+    *(m for n in range(8) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))),
+]
+
+
+def test_the_model_gives_the_recorded_bill_with_its_fixed_prefix_and_idle_gap():
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7), cold={7})
+    plain = replay(run, None, assumptions=replace(PRICED, blind=True))
+    assert plain.recorded.bill == pytest.approx(plain.billed, rel=1e-3)
+    cut = replay(run, history_policy("compact"), assumptions=PRICED)
+    assert (cut.cold_cuts, cut.cache_breaks) == (1, 0)
+    assert 0 < cut.bill_saving < 0.1
+
+
+def test_a_cut_is_charged_for_where_the_cache_outlived_its_lifetime():
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7))
+    assert replay(run, history_policy("compact"), assumptions=PRICED).bill_saving < -0.05
+
+
+def test_fewer_tools_and_another_lifetime_change_the_replayed_side_alone():
+    run = counted(SESSION, 20_000, lambda call: 10 * call, cold=range(8))
+    fewer = replay(run, None, assumptions=replace(PRICED, without_tokens=5000))
+    assert fewer.recorded.bill - fewer.replayed.bill == pytest.approx(8 * 5000 * 6.25 / 1e6)
+    sizes = [m.usage.input_tokens for m in run.messages if m.usage]
+    longer = replay(run, None, assumptions=replace(PRICED, lifetime_s=3600))
+    assert longer.replayed.bill == pytest.approx((0.5 * sum(sizes[:-1]) + 10 * sizes[-1]) / 1e6)
+
+
+@pytest.mark.parametrize("name", ["dedupe", "compact"])
+def test_what_a_compaction_dropped_is_neither_counted_nor_pointed_at(name):
+    half = [OPENING[1], *step("cat shop.py", "\n".join(source("shop"))), *step("ls", "a")]
+    whole = Trace(messages=(*half, *half), events=(Event(kind="compaction", after=len(half)),))
+    result = replay(whole, history_policy(name))
+    assert result.recorded.tokens == 2 * replay(trace(*half), None).recorded.tokens
+    assert (result.token_saving, result.bill_saving) == (0, 0)
+
+
+def test_a_result_that_the_agent_cleared_is_not_pointed_at():
+    read = step("cat shop.py", "\n".join(source("shop")))
+    messages = (OPENING[1], *read, *step("ls", "a", tool="ls"), *read, *step("ls", "a"))
+    clearing = Event(kind="clearing", after=5, call_ids=(read[1].call_id,))
+    assert replay(trace(*messages), history_policy("dedupe")).token_saving > 0.2
+    assert (
+        replay(Trace(messages=messages, events=(clearing,)), history_policy("dedupe")).token_saving
+        == 0
+    )
+
+
+def test_the_command_gives_the_saving_as_a_share_of_the_whole_recorded_bill(lab):
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7), cold={7})
+    lab.write("s.json", run.model_dump_json())
+    (found,) = json.loads(lab.trice("replay", "s.json", "--json").stdout)["policies"]
+    assert found["recorded_cost"] - found["recorded_input_cost"] == pytest.approx(8 * 0.025)
+    share = found["recorded_input_cost"] / found["recorded_cost"]
+    assert found["whole_bill_saving"] == pytest.approx(share * found["bill_saving"])
+    assert f"{share:.0%} of the whole recorded bill" in lab.trice("replay", "s.json").stdout
+    bound = lab.trice("replay", "s.json", "--model", "claude-sonnet-5-6").stdout
+    assert "In 8 requests, compact could change no old message" in bound
 
 
 @pytest.fixture

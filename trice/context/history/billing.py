@@ -13,6 +13,7 @@ from trice.context.cache import HOUR_S, CacheRules, Prompt, PromptCache, Split, 
 from trice.context.history.occasion import Occasion, Shown, add_message
 from trice.context.history.recorded import Request, Stretch
 from trice.context.history.texts import size_of
+from trice.context.history.turns import kinds_of
 from trice.formats.metering import Price
 from trice.formats.trace import Message
 
@@ -58,6 +59,7 @@ class Biller:
     def begin(self, stretch: Stretch) -> None:
         self._stretch, self._rate = stretch, stretch.tokens_per_character()
         self._size, self._fixed = 0, 0.0
+        self._first_counted = next((each for each in stretch.requests if each.usage), None)
         self._unseen: list[float] = []
         """For each message, the tokens that came with it and that no message holds."""
         self._recorded.prompt, self._replayed.prompt = Prompt(), Prompt()
@@ -69,8 +71,8 @@ class Biller:
         self._unseen += [0] * (request.length - known)
         if request.usage:
             unseen = request.usage.input_tokens - self._size * self._rate - self._fixed
-            if not self._fixed:
-                self._fixed = max(unseen, 1e-9)
+            if request is self._first_counted:
+                self._fixed = max(unseen, 0)
                 self._recorded.prompt, self._replayed.prompt = Prompt(), Prompt()
             elif known < request.length:
                 self._unseen[known] = unseen - sum(self._unseen)
@@ -117,9 +119,7 @@ class Biller:
                 # Such misses nearly always follow a person's message, where the agent rebuilds its
                 # opening, and a policy sees that. Any other comes unannounced.
                 arrived = self._stretch.messages[before.length : request.length]
-                self._openings += any(m.role == "user" for m in arrived) and any(
-                    m.role == "tool" for m in self._stretch.messages
-                )
+                self._openings += "instruction" in kinds_of(arrived)
         self._clock += gap
 
     def _is_new(self, request: Request) -> bool:

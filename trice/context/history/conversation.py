@@ -4,9 +4,8 @@ A new output loses what repeats. That depends only on the messages before it, so
 that was never cut is shown in the same way by any process.
 """
 
-from collections.abc import Iterator
-
-from trice.context.history.entries import Action, Entry, Gaps, action_in, entry_of
+from trice.context.history.entries import Action, Entry, action_in, entry_of
+from trice.context.history.outlines import Detail
 from trice.context.history.repeats import Visible
 from trice.context.history.turns import Authors
 from trice.context.history.views import View, view_of
@@ -32,7 +31,7 @@ class Conversation:
         """`messages` begin with those that were received before."""
         for message in messages[len(self.received) :]:
             self._add(message)
-            self.show_next(None)
+            self.show_next(Detail.WHOLE)
         self.received = messages
 
     def branch(self, length: int) -> Conversation:
@@ -44,13 +43,12 @@ class Conversation:
             copy.push(view)
         return copy
 
-    def show_next(self, gaps: list[Gaps] | None) -> None:
-        """Show the first message that has no view yet, without `gaps` and without repeats."""
+    def show_next(self, detail: Detail) -> None:
+        """Show the first message that has no view yet, in that `detail` and without repeats."""
         position = len(self.views)
         entry = self.entries[position]
         may_point = entry.kind == "output" and not self._is_asked_again(position)
-        gaps = gaps or [()] * len(entry.passages)
-        self.push(view_of(entry, gaps, self._visible if may_point else None))
+        self.push(view_of(entry, detail, self._visible if may_point else None))
 
     def push(self, view: View) -> None:
         position = len(self.views)
@@ -62,9 +60,6 @@ class Conversation:
     def unshow_from(self, position: int) -> None:
         self._visible.forget_from(position)
         del self.views[position:], self.shown[position:]
-
-    def replies_from(self, position: int) -> Iterator[Entry]:
-        return (entry for entry in self.entries[position:] if entry.kind == "agent")
 
     def _add(self, message: Message, known: Entry | None = None) -> None:
         position = len(self.entries)
@@ -88,4 +83,4 @@ class Conversation:
             return False
         entry, view = self.entries[before], self.views[before]
         is_soon = self.entries[position].step - entry.step <= SOON
-        return any(view.gaps) or (is_soon and view.message is not entry.message)
+        return view.has_gaps or (is_soon and view.message is not entry.message)

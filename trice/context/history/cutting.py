@@ -6,77 +6,87 @@ untouched conversation, wherever the run ends.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Literal
+from functools import cache
+from typing import NamedTuple
 
 from trice.context.cache import Prompt, PromptCache, Split
-from trice.context.history.attention import Attention
 from trice.context.history.conversation import Conversation
-from trice.context.history.entries import Entry, Gaps
+from trice.context.history.entries import Entry
 from trice.context.history.occasion import Occasion, Shown, add_message
+from trice.context.history.outlines import Detail
 from trice.context.history.texts import size_of
 from trice.context.history.turns import is_request_end
-from trice.context.history.views import View
+from trice.context.history.views import size_at
 from trice.context.tokens import BYTES_PER_TOKEN
 from trice.formats.trace import Message
 
-HORIZON = 12
-"""A cut of cached text must pay for itself within this many requests."""
-SMALLEST_CUT = 0.02
-"""It must also remove this share of the request."""
+
+class Lives(NamedTuple):
+    """For how many steps an output stays whole."""
+
+    file: int
+    """One that shows a file which the agent asked to see."""
+    other: int
+
+
+COLD_LIVES = Lives(5, 2)
+WARM_LIVES = Lives(18, 4)
+"""For a cut that has a price, and where there is no cache and so every request could be cut."""
+OUTLINE_LIFE = 25
+"""After so many steps an outline gives way to landmarks."""
+HORIZON = 0.25
+"""A cut of cached text must pay for itself within this share of the steps so far."""
+LONGEST_HORIZON = 24
+"""Or within so many, since a cold cache would by then have made the cut free."""
 OVERDRAFT = 0.01
 """No cut takes the bill so far more than this above that of the untouched conversation."""
-_MARKER_SIZE = 25
-LOOK = 12
+
+
+class _Cut(NamedTuple):
+    start: int
+    """The first message that changes."""
+    read: float
+    """The tokens that the cache is still sure to serve."""
 
 
 class Cutter:
     """Follows one conversation through a model of the provider's cache."""
 
-    def __init__(self, conversation: Conversation, cache: PromptCache) -> None:
-        self.conversation, self._cache = conversation, cache
-        self._attention = Attention()
+    def __init__(self, conversation: Conversation, prompts: PromptCache) -> None:
+        self.conversation, self._cache = conversation, prompts
+        self._size_at = cache(size_at)
         self._head: object = None
         self._unseen: list[float] = []
         """For each message, the size of what came with it that no message holds."""
         self._prompt, self._plain = Prompt(), Prompt()
         """As shown, and as the agent sent it. Part 1 is the head, and each message is one more."""
         self._bill = self._plain_bill = 0.0
-        self._looked_step = 0
 
     def branch(self, length: int) -> Cutter:
         """A copy that has seen only the first `length` messages."""
         copy = Cutter(self.conversation.branch(length), self._cache)
-        copy._unseen, copy._bill, copy._plain_bill = (
-            self._unseen[:length],
-            self._bill,
-            self._plain_bill,
-        )
-        for reply in copy.conversation.replies_from(0):
-            copy._attention.note(reply)
+        copy._unseen = self._unseen[:length]
+        copy._bill, copy._plain_bill = self._bill, self._plain_bill
         return copy
 
     def show(self, messages: tuple[Message, ...], occasion: Occasion, is_bound: bool) -> Shown:
         """`messages` begin with those that were received. Nothing is cut while it `is_bound`."""
-        conversation, rules = self.conversation, occasion.rules
+        rules, now = occasion.rules, occasion.now
         self._receive(messages, occasion)
-        cut: Literal["cold", "warm"] | None = None
-        mark = None
-        if not is_bound:
-            held = self._held(occasion)
-            if (start := self._cut(occasion, held)) is not None:
-                cut = "warm" if start + 1 < held and rules.read < rules.write else "cold"
-                mark = self._mark_before(start, occasion) if cut == "warm" else None
-        self._bill += rules.bill(
-            self._cache.send(rules, self._prompt, self._marks(mark), occasion.now)
+        # In doubt an entry is still there, so that no cut seems cheaper than it is.
+        held = self._cache.found(rules, self._prompt, self._marks(), now - rules.grace_s)
+        start = None if is_bound else self._cut(occasion, held)
+        is_warm = start is not None and start + 1 < held and rules.read < rules.write
+        mark = self._mark_before(start, occasion) if start and is_warm else None
+        self._bill += rules.bill(self._cache.send(rules, self._prompt, self._marks(mark), now))
+        shown = list(self.conversation.shown)
+        return Shown(
+            shown, None if start is None else "warm" if is_warm else "cold", mark, is_bound
         )
-        return Shown(list(conversation.shown), cut, mark, is_bound)
 
     def _receive(self, messages: tuple[Message, ...], occasion: Occasion) -> None:
-        conversation, known = self.conversation, len(self._unseen)
-        conversation.extend(messages)
-        for reply in conversation.replies_from(known):
-            self._attention.note(reply)
+        known = len(self._unseen)
+        self.conversation.extend(messages)
         if known < len(messages):
             self._unseen += [0] * (len(messages) - known)
             self._unseen[known] = max(occasion.unseen - sum(self._unseen), 0)
@@ -84,18 +94,17 @@ class Cutter:
             self._head, self._prompt, self._plain = occasion.head, Prompt(), Prompt()
             self._prompt.append(("shown", occasion.head), 0)
             self._plain.append(("plain", occasion.head), 0)
-        self._fill(self._prompt, conversation.shown)
+        self._fill(self._prompt, self.conversation.shown)
         self._fill(self._plain, messages)
-        plain = self._cache.send(occasion.rules, self._plain, self._marks(None), occasion.now)
+        plain = self._cache.send(occasion.rules, self._plain, self._marks(), occasion.now)
         self._plain_bill += occasion.rules.bill(plain)
 
     def _fill(self, prompt: Prompt, messages: Sequence[Message]) -> None:
         for at in range(len(prompt) - 1, len(messages)):
-            add_message(
-                prompt, messages[at], (size_of(messages[at]) + self._unseen[at]) / BYTES_PER_TOKEN
-            )
+            size = size_of(messages[at]) + self._unseen[at]
+            add_message(prompt, messages[at], size / BYTES_PER_TOKEN)
 
-    def _marks(self, added: int | None) -> list[int]:
+    def _marks(self, added: int | None = None) -> list[int]:
         """Agents mark the end of the system prompt and the end of the request."""
         received = self.conversation.received
         system = [2] if received and received[0].role == "system" else []
@@ -108,83 +117,69 @@ class Cutter:
         received = self.conversation.received
         return next((at for at in range(start, 0, -1) if is_request_end(received, at)), None)
 
-    def _held(self, occasion: Occasion) -> int:
-        """The parts that the cache may still hold. In doubt it does, so that no cut seems free."""
-        rules = occasion.rules
-        return self._cache.found(
-            rules, self._prompt, self._marks(None), occasion.now - rules.grace_s
-        )
-
     def _cut(self, occasion: Occasion, held: int) -> int | None:
         """Shorten old outputs if that pays. Returns the first message that changed."""
-        conversation, rules, tokens = self.conversation, occasion.rules, self._prompt.tokens
-        total = tokens[-1]
-        usual = rules.bill(Split(tokens[held], total - tokens[held]))
-        first = self._first_to_consider(held, occasion)
-        if first is None:
-            return None
-        entries, old = conversation.entries[first:], conversation.views[first:]
-        wanted = self._attention.gaps(entries)
-
-        def kept(start: int) -> float:
-            marks = self._marks(self._mark_before(start, occasion))
-            return tokens[self._cache.found(rules, self._prompt, marks, occasion.now, start + 1)]
-
-        def profit(read: float, gain: float) -> float:
-            extra = rules.bill(Split(read, total - gain - read)) - usual
-            if extra > 0 and (
-                gain < SMALLEST_CUT * total
-                or self._bill + usual + extra > self._plain_bill * (1 + OVERDRAFT)
-            ):
-                return 0
-            return rules.read * gain * HORIZON - extra
-
-        # The later the cut, the more of the cache survives and the less there is to gain.
-        gains = list(
-            accumulate(map(_likely_gain, entries[::-1], old[::-1], wanted[::-1], strict=True))
-        )[::-1]
-        options = [(at, kept(first + at)) for at, view in enumerate(old) if wanted[at] != view.gaps]
-        if not options:
-            return None
-        at, read = max(options, key=lambda option: profit(option[1], gains[option[0]]))
-        if profit(read, gains[at]) <= 0:
-            return None
-        conversation.unshow_from(first + at)
-        for gaps in wanted[at:]:
-            conversation.show_next(gaps)
-        gain = sum(view.size for view in old[at:]) - sum(
-            v.size for v in conversation.views[first + at :]
+        conversation, rules = self.conversation, occasion.rules
+        is_cold = not any(
+            entry.kind == "output" for entry in conversation.entries[: max(held - 1, 0)]
         )
-        if profit(read, gain / BYTES_PER_TOKEN) <= 0:
-            conversation.unshow_from(first + at)
-            for view in old[at:]:
+        lives = COLD_LIVES if is_cold and rules.read < rules.write else WARM_LIVES
+        wanted = [
+            min(view.detail, _detail_of(entry, conversation.step - entry.step, lives))
+            for entry, view in zip(conversation.entries, conversation.views, strict=True)
+        ]
+        if not (cut := self._best_cut(occasion, held, wanted)):
+            return None
+        old = conversation.views[cut.start :]
+        conversation.unshow_from(cut.start)
+        for detail in wanted[cut.start :]:
+            conversation.show_next(detail)
+        # A pointer into a new gap has turned back into its lines, so the gain may be smaller.
+        gain = sum(view.size for view in old) - sum(v.size for v in conversation.views[cut.start :])
+        if self._profit(occasion, held, cut.read, gain / BYTES_PER_TOKEN) <= 0:
+            conversation.unshow_from(cut.start)
+            for view in old:
                 conversation.push(view)
             return None
-        self._prompt.truncate(first + at + 1)
+        self._prompt.truncate(cut.start + 1)
         self._fill(self._prompt, conversation.shown)
-        return first + at
+        return cut.start
 
-    def _first_to_consider(self, held: int, occasion: Occasion) -> int | None:
-        """Looking costs a pass over the outputs, so a warm past is looked at seldom."""
-        entries, step = self.conversation.entries, self.conversation.step
-        if not entries:
-            return None
-        if held - 1 < len(entries) / 2 or step - self._looked_step >= step / LOOK:
-            self._looked_step = step
+    def _best_cut(self, occasion: Occasion, held: int, wanted: list[Detail]) -> _Cut | None:
+        """The later it starts, the more of the cache survives and the less there is to gain."""
+        entries, views, prompt = self.conversation.entries, self.conversation.views, self._prompt
+        best, most, gain = None, 0.0, 0.0
+        for start in reversed(range(len(views))):
+            if wanted[start] is views[start].detail:
+                continue
+            own = views[start].size - self._size_at(entries[start], wanted[start])
+            if own <= 0:
+                continue
+            gain += own / BYTES_PER_TOKEN
+            if self._profit(occasion, held, prompt.tokens[min(start + 1, held)], gain) <= most:
+                continue
+            marks = self._marks(self._mark_before(start, occasion))
+            read = prompt.tokens[
+                self._cache.found(occasion.rules, prompt, marks, occasion.now, start + 1)
+            ]
+            if (profit := self._profit(occasion, held, read, gain)) > most:
+                best, most = _Cut(start, read), profit
+        return best
+
+    def _profit(self, occasion: Occasion, held: int, read: float, gain: float) -> float:
+        """Of sending `gain` fewer tokens from now on. Zero if the cut can't be afforded."""
+        rules, total, cached = occasion.rules, self._prompt.tokens[-1], self._prompt.tokens[held]
+        usual, bill = (
+            rules.bill(Split(cached, total - cached)),
+            rules.bill(Split(read, total - gain - read)),
+        )
+        if bill > usual and self._bill + bill > self._plain_bill * (1 + OVERDRAFT):
             return 0
-        first = len(entries)
-        while first and entries[first - 1].step > step - RECENT:
-            first -= 1
-        return first
+        horizon = min(HORIZON * self.conversation.step, LONGEST_HORIZON)
+        return rules.read * gain * horizon - (bill - usual)
 
 
-RECENT = 6
-
-
-def _likely_gain(entry: Entry, view: View, gaps: list[Gaps]) -> float:
-    """In tokens."""
-    if gaps == view.gaps:
-        return 0
-    passages = zip(entry.passages, gaps, strict=True)
-    hidden = sum(passage.size(*gap) - _MARKER_SIZE for passage, own in passages for gap in own)
-    return max(view.size - (size_of(entry.message) - hidden), 0) / BYTES_PER_TOKEN
+def _detail_of(entry: Entry, age: int, lives: Lives) -> Detail:
+    if entry.kind != "output" or age < (lives.file if entry.action.reads else lives.other):
+        return Detail.WHOLE
+    return Detail.OUTLINE if age < OUTLINE_LIFE else Detail.LANDMARKS

@@ -4,16 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from trice.context.history.blocks import FILE_NAME, Block, Topic, text_blocks
+from trice.context.history.outlines import Detail, Gaps, gaps_in
 from trice.context.history.texts import GUTTER, action_of, request_in, texts_of
 from trice.context.history.turns import Kind
 from trice.formats.trace import Message, ToolCall
 
-Gaps = tuple[tuple[int, int], ...]
-"""The ranges of a passage's lines that are left out."""
-
 LABEL_LENGTH = 48
 _ACTION_HEAD = 300
+_FILE_NAME = re.compile(r"(?<![\w-])[\w-]++\.[a-z]{1,5}\b(?![.(])")
 _READS = re.compile(
     r"(?:(?<![A-Za-z])(?:cat(?! *[<>])|view|read|open|sed -n|head|tail|nl)|View|Read|Open)(?![a-z])"
 )
@@ -26,18 +24,8 @@ class Action:
     text: str = ""
     label: str = ""
     """Enough of it to find it again by eye."""
-    file: str = ""
-    """The name of the first file in it."""
     reads: bool = False
-    """Whether it asks to see that file."""
-
-    def asks_for(self, topic: Topic) -> bool:
-        """By reading its file, or by its name."""
-        return (self.reads and topic.file == self.file) or topic.name in self._names
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return set(re.findall(r"\w{4,}", self.text[:_ACTION_HEAD]))
+    """Whether it asks to see a file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +36,13 @@ class Passage:
     lines: list[str]
     bare: list[str]
     """The same lines without a viewer's line numbers."""
-    file: str
 
     def size(self, start: int, end: int) -> int:
         return sum(map(len, self.lines[start:end])) + end - start
 
-    @property
-    def unpadded(self) -> list[str]:
-        """Without the spaces that align line numbers."""
-        pairs = zip(self.lines, self.bare, strict=True)
-        return [line if len(line) == len(bare) else line.lstrip(" ") for line, bare in pairs]
-
     @cached_property
-    def blocks(self) -> list[Block]:
-        return text_blocks(self.bare, self.file)
+    def gaps(self) -> dict[Detail, Gaps]:
+        return gaps_in(self.bare)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +60,7 @@ def entry_of(message: Message, kind: Kind, step: int, action: Action) -> Entry:
     for text in [] if message.role == "system" else texts_of(message):
         lines = text.split("\n")
         bare = GUTTER.sub("", text).split("\n") if kind == "output" else lines
-        passages.append(Passage(text, lines, bare, action.file))
+        passages.append(Passage(text, lines, bare))
     return Entry(message, kind, step, action, passages)
 
 
@@ -93,7 +74,7 @@ def action_in(reply: Message, call: ToolCall | None = None) -> Action:
     if len(label) > LABEL_LENGTH:
         # The end of a long path says more than its start.
         label = f"{label[: LABEL_LENGTH // 3]}...{label[3 - 2 * LABEL_LENGTH // 3 :]}"
-    file = FILE_NAME.search(text, 0, _ACTION_HEAD)
+    file = _FILE_NAME.search(text, 0, _ACTION_HEAD)
     name = call.name if call else ""
     reads = bool(file and _READS.search(f"{name} {text[: file.start()]}"))
-    return Action(f"{name} {text}".strip(), label or name, file[0] if file else "", reads)
+    return Action(f"{name} {text}".strip(), label or name, reads)

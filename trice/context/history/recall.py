@@ -6,42 +6,58 @@ No policy imports this module, so none can be written to its letter by accident.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from string import ascii_letters, digits
 
 from trice.context.history.texts import action_of, texts_of
 from trice.context.history.turns import Kind, kinds_of
 from trice.formats.trace import Message
 
 SHORTEST_LINE = 20
-_WORD = re.compile(r"[A-Za-z_]\w{3,}")
-_CODE_LIKE = re.compile(r"_|[a-z][A-Z]")
-_PATH_LIKE = re.compile(r"[\w./-]+")
+_CODE_LIKE = re.compile(r"(?=[A-Za-z_]\w{3})\w*?(?:_|[a-z][A-Z])")
 _FILE = re.compile(r"\w\.[A-Za-z]\w{0,4}$")
 # What viewers, grep and diff put before a line of a file.
-_LEAD = re.compile(r"\s*(?:[\w./-]+[:-](?=\d+[:-])|[\w./-]+\.\w+:)?(?:\d+(?:[\t→:-]| \|)|[-+>])?")
+_LEAD = re.compile(
+    r"^[ \t]*+(?:\d++(?:[\t→:-]| \|)"
+    r"|(?:[\w./-]+[:-](?=\d+[:-])|[\w./-]+\.\w+:)?(?:\d+[:-]|[-+>])?)",
+    re.M,
+)
 
 
-def _names(text: str) -> set[str]:
-    found = {word for word in set(_WORD.findall(text)) if _CODE_LIKE.search(word)}
-    paths = (path.strip("./") for path in set(_PATH_LIKE.findall(text)) if "/" in path)
-    return found | {path for path in paths if "/" in path and _FILE.search(path)}
+def _keeping(characters: str) -> bytes:
+    """A table that turns every other byte into a space. Splitting then is quicker than a regex."""
+    return bytes(byte if chr(byte) in characters else ord(" ") for byte in range(256))
+
+
+_OF_WORDS = _keeping(f"{ascii_letters}{digits}_")
+_OF_PATHS = _keeping(f"{ascii_letters}{digits}_./-")
+
+
+def _pieces(text: str, table: bytes) -> set[str]:
+    return set(text.encode(errors="replace").translate(table).decode().split())
+
+
+def _paths(text: str) -> set[str]:
+    paths = (path.strip("./") for path in _pieces(text, _OF_PATHS) if "/" in path)
+    return {path for path in paths if "/" in path and _FILE.search(path)}
 
 
 def needs_of(reply: Message) -> set[str]:
     """The paths, code identifiers and long lines in a reply's action."""
     action = action_of(reply)
-    lines = map(str.strip, action.split("\n"))
-    return _names(action) | {line for line in lines if len(line) >= SHORTEST_LINE}
+    lines = {line for line in map(str.strip, action.split("\n")) if len(line) >= SHORTEST_LINE}
+    return lines | _paths(action) | set(filter(_CODE_LIKE.match, _pieces(action, _OF_WORDS)))
 
 
 def evidence_in(message: Message) -> set[str]:
+    """Its words, its lines, and its paths with each of their endings."""
     text = "\n".join(texts_of(message))
-    found = _names(text)
-    for path in [name for name in found if "/" in name]:
+    found = _pieces(text, _OF_WORDS)
+    for path in _paths(text):
         parts = path.split("/")[-20:]
         found.update("/".join(parts[start:]) for start in range(len(parts) - 1))
-    for line in text.split("\n"):
-        if len(line) >= SHORTEST_LINE:
-            found.update((line.strip(), _LEAD.sub("", line, count=1).strip()))
+        found.add(path)
+    for version in {text, _LEAD.sub("", text)}:
+        found.update(map(str.strip, version.split("\n")))
     return found
 
 

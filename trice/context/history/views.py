@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from trice.context.history.blocks import ERROR
-from trice.context.history.entries import Entry, Gaps, Passage
+from trice.context.history.entries import Entry, Passage
+from trice.context.history.outlines import ERROR, Detail, Gaps
 from trice.context.history.repeats import Repeat, Visible
 from trice.context.history.texts import size_of, with_texts
 from trice.formats.trace import Message
 
+MARKER_SIZE = 20
 SHORTEST_REPEAT = 130
 """In characters. Following a marker is work for a model, so it must save more than its length."""
 
@@ -16,26 +17,33 @@ SHORTEST_REPEAT = 130
 class View:
     message: Message
     size: int
-    gaps: list[Gaps]
+    detail: Detail
+    has_gaps: bool
     runs: list[list[str]]
     """The stretches of lines that stand in it unbroken."""
 
 
-def view_of(entry: Entry, gaps: list[Gaps], visible: Visible | None) -> View:
-    """Without `gaps`, and without what is already `visible`."""
+def view_of(entry: Entry, detail: Detail, visible: Visible | None) -> View:
+    """In that `detail`, and without what is already `visible`."""
     texts, runs = [], list[list[str]]()
+    gaps = [() if detail is Detail.WHOLE else passage.gaps[detail] for passage in entry.passages]
     for passage, own_gaps in zip(entry.passages, gaps, strict=True):
         lines, done = list[str](), 0
-        source = passage.unpadded if own_gaps else passage.lines
         for start, end, marker in _cuts(entry, passage, own_gaps, visible):
-            lines += [*source[done:start], marker]
+            lines += [*passage.lines[done:start], marker]
             runs.append(passage.bare[done:start])
             done = end
         runs.append(passage.bare[done:])
-        texts.append("\n".join(lines + source[done:]) if lines else passage.text)
+        texts.append("\n".join(lines + passage.lines[done:]) if lines else passage.text)
     is_whole = len(runs) == len(texts)
     message = entry.message if is_whole else with_texts(entry.message, texts)
-    return View(message, size_of(message), gaps, runs)
+    return View(message, size_of(message), detail, any(gaps), runs)
+
+
+def size_at(entry: Entry, detail: Detail) -> int:
+    """About what its view would have, if nothing in it repeats."""
+    gaps = [passage.size(*gap) for passage in entry.passages for gap in passage.gaps[detail]]
+    return size_of(entry.message) - sum(gaps) + MARKER_SIZE * len(gaps)
 
 
 def _cuts(

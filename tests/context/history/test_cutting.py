@@ -1,0 +1,93 @@
+"""When `compact` cuts, as it follows one request after another."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.context.history.runs import OPENING, random_run, small_steps, source, step
+from trice.context.cache import HOUR_S, cache_rules
+from trice.context.history import history_policy
+from trice.context.history.occasion import Occasion
+from trice.context.history.shrinking import REMEMBERED, History
+from trice.context.history.texts import size_of
+from trice.context.history.turns import request_ends
+from trice.formats.trace import Message
+
+WARM = Occasion(rules=cache_rules("anthropic", "claude-opus-4-5"))
+READS = [m for n in range(8) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))]
+RUN = [*OPENING, *READS]
+NEXT = [*RUN, *small_steps(1)]
+
+
+def followed(run=RUN, occasion=WARM):
+    history = History(history_policy("compact"))
+    shown = [history.show(run[:end], occasion) for end in [*request_ends(run), len(run)]]
+    return history, shown
+
+
+@pytest.mark.parametrize(
+    ("later", "cut"),
+    [
+        (replace(WARM, now=240), None),
+        (replace(WARM, now=330), None),
+        (replace(WARM, now=400), "cold"),
+        (replace(WARM, head="another model, or other tools"), "cold"),
+    ],
+)
+def test_the_past_is_cut_once_the_cache_is_surely_cold(later, cut):
+    history, shown = followed()
+    assert shown[-1].messages == RUN
+    assert history.show(NEXT, later).cut == cut
+
+
+@pytest.mark.parametrize(
+    "rules", [cache_rules(None, "claude-opus-4-5", lifetime_s=HOUR_S), cache_rules(None, "gpt-5.5")]
+)
+def test_a_cache_that_may_last_longer_is_not_taken_for_cold(rules):
+    history, _ = followed(occasion=Occasion(rules=rules))
+    assert history.show(NEXT, Occasion(rules=rules, now=1800)).cut is None
+
+
+def test_a_cut_holds_through_side_calls_and_other_conversations():
+    history, later = followed()[0], replace(WARM, now=900)
+    cut = history.show(NEXT, later).messages
+    assert cut != NEXT
+    reply = Message(role="assistant", text="Done.")
+    for said in ("Suggest what the user may type next.", "Go on."):
+        history.show([OPENING[0], Message(role="user", text=said)], later)
+        shown = history.show([*NEXT, reply, Message(role="user", text=said)], later)
+        assert (shown.messages[: len(cut)], shown.cut) == (cut, None)
+
+
+def test_after_a_rewind_the_latest_output_is_whole_again():
+    history, later = followed()[0], replace(WARM, now=900)
+    assert history.show(NEXT, later).messages[3] != RUN[3]
+    assert history.show(RUN[:4], later).messages == RUN[:4]
+
+
+def test_a_model_that_checks_its_prefix_gets_the_same_from_any_process():
+    history, checking = followed()[0], Occasion(rules=cache_rules(None, "claude-sonnet-5-6"))
+    assert history.show(NEXT, replace(WARM, now=900)).cut
+    shown = history.show(NEXT, replace(checking, now=9000))
+    assert (shown.messages, shown.is_bound) == (history_policy("dedupe")(NEXT), True)
+
+
+def test_signed_thinking_stops_no_cut_for_a_model_that_does_not_check():
+    run = [*OPENING, *step("ls", "a", signed=True), *READS]
+    assert followed(run)[0].show([*run, *small_steps(1)], replace(WARM, now=900)).cut == "cold"
+
+
+def test_with_no_cache_it_goes_for_tokens():
+    run = random_run(1, steps=40)
+    cached, uncached = (
+        sum(size_of(m) for each in followed(run, Occasion(rules=rules))[1] for m in each.messages)
+        for rules in (WARM.rules, WARM.rules.uncached())
+    )
+    assert uncached < 0.85 * cached
+
+
+def test_only_the_latest_conversations_are_remembered():
+    history = followed()[0]
+    for n in range(2 * REMEMBERED):
+        history.show([Message(role="user", text=str(n))], WARM)
+    assert len(history._recent) == REMEMBERED

@@ -1,0 +1,168 @@
+"""A policy in the meter, against a provider that caches and checks as Anthropic does."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.meter.bench import PRICE, post
+from trice.context.history import history_policy
+from trice.context.history.billing import Assumptions
+from trice.context.history.replay import replay
+from trice.formats.trace import Trace
+from trice.rehearsal.scripted import Answer, Refusal, Tool
+from trice.traces import anthropic
+from trice.traces.conversation import messages_of
+
+MARK = {"type": "ephemeral"}
+OLDER, NEWER = "claude-sonnet-4-5", "claude-sonnet-5-6"
+TASK = "\n".join(f"Requirement {n}: this helper keeps its result and name." for n in range(900))
+
+
+def log(step):
+    return "\n".join(f"[{step}:{n}] built target {step * 1000 + n} quietly" for n in range(90))
+
+
+def runs_make(thinks):
+    def script(messages, _):
+        step = sum(message.role == "tool" for message in messages)
+        return Answer("Next.", Tool("bash"), {"command": f"make {step}"}, thinks=thinks)
+
+    return script
+
+
+def work(bench, name, model, steps, output=log, thinks=False, marks=True, script=None, **keys):
+    """An agent that marks as Claude Code does. Returns its calls, and its last request."""
+    prices, calls = {model: PRICE}, []
+    session = bench.scripted(
+        "anthropic", script or runs_make(thinks), history_policy(name), prices=prices
+    )
+    session.transcript, session.on_call = None, lambda call, *_: calls.append(call)
+    said = [{"role": "user", "content": [{"type": "text", "text": TASK}]}]
+    for step in range(steps):
+        mark = {"cache_control": MARK} if marks else {}
+        system = [f"x-anthropic-billing-header: cch={step}", "You fix code."]
+        body = {"model": model, "max_tokens": 9, "messages": json.loads(json.dumps(said))} | keys
+        body["system"] = [
+            {"type": "text", "text": system[0]},
+            {"type": "text", "text": system[1]} | mark,
+        ]
+        body["messages"][-1]["content"][-1] |= mark
+        reply = json.loads(post(session.url, "/v1/messages", body).data)
+        result = {
+            "type": "tool_result",
+            "tool_use_id": reply["content"][-1]["id"],
+            "content": output(step),
+        }
+        said += [
+            {"role": "assistant", "content": reply["content"]},
+            {"role": "user", "content": [result]},
+        ]
+    bench.meter.finish(session)
+    assert bench.server.faults == []
+    return calls, body | {"messages": said}
+
+
+def input_cost(calls):
+    return sum(call.cost.total - call.cost.output for call in calls)
+
+
+def notes(calls):
+    return {note for call in calls for note in call.rewriting}
+
+
+def large_at_times(step):
+    return "\n".join(log(step * 100 + n) for n in range(30)) if step % 25 == 15 else log(step)
+
+
+@pytest.mark.parametrize("output", [log, large_at_times])
+def test_the_meter_its_estimate_and_a_replay_agree_on_the_bill(bench, output):
+    plain, body = work(bench, "off", OLDER, 36, output)
+    calls, _ = work(bench, "compact", OLDER, 36, output)
+    saving = 1 - input_cost(calls) / input_cost(plain)
+    # These calls took no time, so no entry of the cache expired.
+    at_once = {"time": datetime.now(UTC)}
+    trace = Trace(
+        messages=[m.model_copy(update=at_once) for m in messages_of(anthropic.turns(body))]
+    )
+    replayed = replay(trace, history_policy("compact"), assumptions=Assumptions(model=OLDER))
+    assert saving == pytest.approx(replayed.bill_saving, abs=0.02)
+    assert saving > (0.15 if output is large_at_times else -0.01)
+    without = sum(call.cost_without_policy for call in calls)
+    assert without == pytest.approx(sum(call.cost.total for call in plain), rel=0.05)
+    for call in calls:
+        if "warm_cut" in call.rewriting:
+            assert call.usage.cache_read > len(TASK) / 4
+
+
+def test_a_cut_beyond_the_look_back_gets_a_mark_and_loses_only_its_tail(bench):
+    def output(step):
+        return large_at_times(15) if step == 30 else "Done."
+
+    def reading(messages, tools):
+        step = sum(message.role == "tool" for message in messages)
+        return Answer("Next.", Tool("bash"), {"command": f"cat part{step}.py"})
+
+    calls, _ = work(bench, "compact", OLDER, 52, output, script=reading)
+    (at,) = [at for at, call in enumerate(calls) if "warm_cut" in call.rewriting]
+    assert bench.server.served[at].body.count(b"cache_control") == 3
+    assert calls[at].usage.cache_read == pytest.approx(calls[30].usage.input_tokens, rel=0.1)
+
+
+@pytest.mark.parametrize(("model", "cuts"), [(OLDER, True), (NEWER, False)])
+def test_with_thinking_it_cuts_only_for_a_model_that_allows_it(bench, model, cuts):
+    calls, _ = work(bench, "compact", model, 24, large_at_times, thinks=True)
+    assert ("warm_cut" in notes(calls), "bound" in notes(calls)) == (cuts, not cuts)
+
+
+def test_the_scripted_provider_refuses_thinking_after_a_changed_past(bench):
+    _, body = work(bench, "off", NEWER, 3, thinks=True)
+    body["messages"][2]["content"][0]["content"] = "Shorter."
+    url = bench.server.upstream("anthropic")
+    assert post(url, "/v1/messages", body).status == 400
+    assert post(url, "/v1/messages", body | {"model": OLDER}).status == 200
+
+
+def test_an_agent_that_asks_for_no_caching_is_cut_at_every_step(bench):
+    calls, _ = work(bench, "compact", OLDER, 10, marks=False)
+    assert ["cold_cut" in call.rewriting for call in calls] == [False] * 5 + [True] * 5
+
+
+def test_no_pointer_is_made_where_the_server_may_clear_its_target(bench):
+    clearing = {"edits": [{"type": "clear_tool_uses_20250919"}]}
+    assert "shortened" in notes(work(bench, "dedupe", OLDER, 3, lambda _: log(0))[0])
+    calls, _ = work(bench, "dedupe", OLDER, 3, lambda _: log(0), context_management=clearing)
+    assert notes(calls) == {"server_clears"}
+
+
+def test_no_pointer_leads_behind_the_servers_compaction(bench):
+    _, body = work(bench, "off", OLDER, 2, lambda _: log(0))
+    body["messages"][3]["content"].insert(0, {"type": "compaction", "content": "So far."})
+    session = bench.open("anthropic", bench.server.upstream("anthropic"), history_policy("dedupe"))
+    post(session.url, "/v1/messages", body)
+    assert json.loads(bench.server.served[-1].body) == body
+
+
+def shortens(messages):
+    return [message.model_copy(update={"text": "Less."}) for message in messages]
+
+
+@pytest.mark.parametrize(
+    ("policy", "served", "note"),
+    [
+        (shortens, ["Less.", "More.", "More."], "refused"),
+        (lambda _: 1 / 0, ["More."] * 2, "failed"),
+    ],
+)
+def test_the_daily_proxy_sends_the_original_when_a_policy_goes_wrong(bench, policy, served, note):
+    def script(messages, _):
+        return Answer("Yes.") if messages[0].text == "More." else Refusal(400)
+
+    session = bench.scripted("anthropic", script, policy)
+    session.fails_open = True
+    body = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "More."}]}
+    assert [post(session.url, "/v1/messages", body).status for _ in range(2)] == [200, 200]
+    assert [
+        json.loads(each.body)["messages"][0]["content"] for each in bench.server.served
+    ] == served
+    assert [call.rewriting for call in bench.meter.finish(session).metering.calls] == [(note,)] * 2
