@@ -23,6 +23,11 @@ def test_every_command_has_a_summary_that_fits_and_an_example(path, command):
     assert f"trice {' '.join(path)}" in command.epilog
 
 
+def test_the_help_begins_with_the_commands_that_most_people_need(lab):
+    first = lab.trice("--help").stdout.partition("Start here:\n")[2].partition("\n\n")[0]
+    assert [line.split()[0] for line in first.splitlines()][:2] == ["try", "cost"]
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, trice.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -1,7 +1,5 @@
 """Reports from Go, Cargo and Jest, and Rust's tests inside source files."""
 
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -1,9 +1,7 @@
 """The root command: help by section, and the one place where errors become exit codes."""
 
-import atexit
-import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -19,6 +17,8 @@ Section = Literal[
     "Releases",
     "Formats and this machine",
 ]
+_MOST_USED = ("try", "cost", "suite", "report", "verify", "proxy", "demo")
+"""These come first in the help, and not again in their sections."""
 _SECTION_OF: dict[str, Section] = {}
 
 
@@ -33,12 +33,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 class Root(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # Commands build many long-lived objects, which the default threshold rescans to no end.
-        gc.set_threshold(100_000)
         # Looking for plug-ins takes time, and one that logs what Pydantic reads would leak it.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-        # Nor need the collector go through them all once more as Python exits.
-        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except TriceError as error:
@@ -55,14 +51,14 @@ class Root(click.Group):
             ctx.exit(130)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, Sequence[str]] = {"Start here": _MOST_USED}
         for section in get_args(Section):
-            rows = [
-                (name, command.get_short_help_str(70))
-                for name, command in self.commands.items()
-                if _SECTION_OF.get(name) == section and not command.hidden
-            ]
-            if rows:
-                with formatter.section(section):
+            own = (name for name in self.commands if _SECTION_OF.get(name) == section)
+            sections[section] = [name for name in own if name not in _MOST_USED]
+        for heading, names in sections.items():
+            shown = (self.commands[name] for name in names if not self.commands[name].hidden)
+            if rows := [(str(each.name), each.get_short_help_str(70)) for each in shown]:
+                with formatter.section(heading):
                     formatter.write_dl(rows)
 
 
@@ -73,7 +69,8 @@ class Root(click.Group):
 def main() -> None:
     """Does a change to a coding agent lower the bill without breaking its work?
 
-    Start with `trice demo`. Each command's --help has an example.
+    `trice cost` shows what is worth testing, and `trice try` tests it. Each command's --help has
+    an example.
     """
 
 

@@ -7,11 +7,12 @@ one side), or, where no file is named, all that the hunk quotes.
 Blank lines and trailing spaces are passed over.
 """
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+from trice.formats.diff_headers import path_on
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _LINES_HEADING = re.compile(r"@@ (\d+)-(\d+)( .*)?")
@@ -106,7 +107,7 @@ def hunks_of(patch: bytes) -> list[Hunk]:
     lines = iter(patch.decode(errors="replace").split("\n"))
     for line in lines:
         if line.startswith("--- "):
-            path = _unquoted(line[4:].partition("\t")[0].rstrip("\r")).partition("/")[2]
+            path = path_on(line.encode()).decode(errors="backslashreplace")
         elif header := _HUNK.match(line):
             old, new, body = int(header[2] or 1), int(header[3] or 1), []
             while old > 0 or new > 0:
@@ -138,11 +139,3 @@ def _last_named(lines: Sequence[str], path: str) -> str | None:
 def _agreeing(one: Sequence[str], other: Sequence[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
-def _unquoted(name: str) -> str:
-    """Git quotes an unusual path as C would."""
-    if not name.startswith('"'):
-        return name
-    raw = codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1")
-    return raw.decode(errors="backslashreplace")

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import re
 import shlex
-from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
 import rfc8785
@@ -43,7 +41,7 @@ class Authored(Model):
                 if key == "metadata":
                     canonical(value)
                 elif value and key != "tasks":
-                    _ANY_VALUE.encode(value).encode()
+                    json.dumps(value, ensure_ascii=False, default=str).encode()
             except ValueError as error:
                 cause = (
                     "it holds half a Unicode character"
@@ -100,28 +98,7 @@ def sha256(data: bytes) -> str:
 
 def canonical(value: Any) -> bytes:
     """The RFC 8785 bytes of a model or of plain JSON data."""
-    data = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
-    # The standard encoder is ten times as quick, and differs only in a few numbers and key orders.
-    with suppress(ValueError):
-        text = _ENCODER.encode(_DECODER.decode(_ENCODER.encode(data)))
-        if text.isascii() or not _BEYOND_16_BITS.search(text):
-            return text.encode()
-    return rfc8785.dumps(data)
-
-
-def _plain_number(text: str) -> int | float:
-    """Raises `ValueError` for a number that Python spells otherwise than RFC 8785 does."""
-    if "e" in text or abs(number := float(text)) >= 2**53:
-        raise ValueError(text)
-    return int(number) if number.is_integer() else number
-
-
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":")
-)
-_ANY_VALUE = json.JSONEncoder(ensure_ascii=False, default=str)
-_DECODER = json.JSONDecoder(parse_float=_plain_number, parse_int=_plain_number)
-_BEYOND_16_BITS = re.compile("[\U00010000-\U0010ffff]")
+    return rfc8785.dumps(value.model_dump(mode="json") if isinstance(value, BaseModel) else value)
 
 
 def digest(value: Any) -> str:

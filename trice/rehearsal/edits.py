@@ -1,12 +1,12 @@
 """A reference patch as a list of edits, which can be cut smaller and applied one after another."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from trice.context.hunks import Hunk
+from trice.formats.diff_headers import sections_of
 
 _HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@[^\n]*\n", re.MULTILINE)
 _LINE = re.compile(rb"[^\n]*\n(?:\\[^\n]*\n)?")
@@ -68,9 +68,9 @@ class Edit:
 def edits_of(patch: bytes) -> tuple[list[str], list[Edit]]:
     """The files to delete, and then the edits in order. `patch` is git's, without renames."""
     deleted, edits = [], []
-    for part in re.split(rb"^(?=diff --git )", patch, flags=re.MULTILINE)[1:]:
+    for name, part in sections_of(patch):
         header, *hunks = _HUNK_HEADER.split(part)
-        path = _path_in(header)
+        path = name.decode(errors="surrogateescape")
         if b"\ndeleted file mode " in header:
             deleted.append(path)
         elif not hunks or _NOTHING_TO_SEE.search(header):
@@ -81,12 +81,3 @@ def edits_of(patch: bytes) -> tuple[list[str], list[Edit]]:
                 lines = tuple(_LINE.findall(body))
                 edits.append(Edit(path, header, lines, max(int(old), 1), max(int(new), 1)))
     return deleted, edits
-
-
-def _path_in(header: bytes) -> str:
-    """The first line names the file twice, in C's quotes if it has unusual characters."""
-    names = header.partition(b"\n")[0].removeprefix(b"diff --git ")
-    name = names[: len(names) // 2]
-    if name.startswith(b'"'):
-        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
-    return name.removeprefix(b"a/").decode(errors="surrogateescape")

@@ -83,13 +83,13 @@ def _rescore(report: Audit, path: Path) -> list[str]:
     found = picked(file, str(subject.number), subject.format, [])
     again = audit_found(found, subject.format, report.settings)
     assert again.subject
-    if again.subject.sha256 != subject.sha256:
-        return [f"{file}: this is not the trace that was audited"]
     old, new = (r.model_dump(mode="json", exclude={"subject"}) for r in (report, again))
     errors = [
         f"{path}: {place}: is {was}, but the trace gives {now}"
         for place, was, now in islice(differences(old, new, 1e-9), 20)
     ]
+    if again.subject.sha256 != subject.sha256:
+        errors = [f"{file}: this is not the trace that was audited"]
     if errors and subject.trice_version != version("trice-runner"):
         errors.append(f"{path}: version {subject.trice_version} scored it; check it with that one")
     return errors

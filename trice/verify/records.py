@@ -3,7 +3,6 @@
 Each rule yields `field: what is wrong`.
 """
 
-import codecs
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 
 from trice.formats import layout
 from trice.formats.base import BASELINE, digest
+from trice.formats.diff_headers import sections_of
 from trice.formats.differences import differences
 from trice.formats.metering import Metering, Route
 from trice.formats.plan import Plan, PlannedTask, TaskCheck
@@ -20,7 +20,6 @@ from trice.formats.receipt import Attempt, Receipt, count_input
 
 _COST_TOLERANCE = 1e-11
 """Costs are rounded to twelve places, and Python versions add floats differently."""
-_DIFF_HEADER = re.compile(rb"^diff --git (.*)$", re.MULTILINE)
 
 
 class RecordRules:
@@ -127,14 +126,7 @@ def unequal(rows: list[tuple[str, Any, Any]], source: str) -> Iterator[str]:
 
 
 def paths_in(diff: bytes) -> frozenset[str]:
-    """A trial's diff has no renames, so each header names one path twice."""
-    paths = set()
-    for both in _DIFF_HEADER.findall(diff):
-        path = both[len(both) // 2 + 1 :]
-        if re.fullmatch(rb'"([^\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"', path):
-            path = codecs.decode(path[1:-1], "unicode_escape").encode("latin-1")
-        paths.add(path[2:].decode(errors="backslashreplace"))
-    return frozenset(paths)
+    return frozenset(name.decode(errors="backslashreplace") for name, _ in sections_of(diff))
 
 
 def _against_its_calls(metering: Metering, route: Route) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from trice.errors import InputError
 from trice.formats.base import Model, TaskId, Text
+from trice.formats.diff_headers import written_paths
 from trice.formats.files import parse_json, read_text, validate
 from trice.formats.hosts import host_and_path
 from trice.formats.suite import Task
@@ -181,7 +183,7 @@ def _setup(row: Row, notes: list[str]) -> dict[str, object]:
 def _verifier(row: Row, out: SuiteWriter) -> Sequence[str]:
     """It runs the files that the tests' ids name, or else those that the test patch changes."""
     tests = [*row.fail_to_pass, *row.pass_to_pass]
-    changed = pytest_modules(re.findall(r"^\+\+\+ b/([^\t\r\n]+)", row.test_patch, re.MULTILINE))
+    changed = pytest_modules(list(map(os.fsdecode, written_paths(row.test_patch.encode()))))
     if row.repo == "django/django":
         modules = [p.removeprefix("tests/").removesuffix(".py").replace("/", ".") for p in changed]
         named = re.findall(r"^\w+ \(([\w.]+?)\.[A-Z][\w.]*\)$", "\n".join(tests), re.MULTILINE)
