@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -59,10 +60,12 @@ def test_no_ledger_keeps_nothing(server, lab, monkeypatch):
 
 
 def test_a_signal_is_the_agents_to_act_on_and_silence_is_reported(server):
-    script = "trap 'echo caught' INT; echo ready; while :; do sleep 0.05; done"
+    script = "trap 'echo caught' INT; echo ready; for _ in $(seq 600); do sleep 0.05; done"
     command = [*TRICE, "proxy", "--upstream", server.url, "--", "sh", "-c", script]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, start_new_session=True, **streams) as proxy:
+    # Tests that run in the background inherit an ignored SIGINT, which a shell can't trap.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, start_new_session=True, preexec_fn=heed, **streams) as proxy:
         try:
             assert proxy.stdout.readline() == "ready\n"
             proxy.send_signal(signal.SIGINT)
@@ -110,6 +113,12 @@ def test_an_address_in_a_projects_file_is_neither_followed_nor_overridden(
     with pytest.raises(InputError, match=f"{file} sets (ANTHROPIC|OPENAI_API|GOOGLE).*upstream"):
         started([program], tmp_path)
     assert set(started([program], tmp_path, GATEWAY)[0].values()) == {GATEWAY}
+
+
+def test_a_file_that_names_no_other_address_is_no_obstacle(tmp_path):
+    lines = ['OPENAI_API_BASE="https://api.openai.com/v1/"', 'ANTHROPIC_BASE_URL="" # Unused.']
+    write_files(tmp_path, {".env": "\n".join([*lines, f"# OPENAI_BASE_URL={GATEWAY}"])})
+    assert started(["aider"], tmp_path)[0]["openai"] == "https://api.openai.com/v1"
 
 
 OWN = f'model_provider = "work"\n[model_providers.work]\nbase_url = "{GATEWAY}"\n'

@@ -35,6 +35,7 @@ class _Latest:
                 f"{signal.replace('_', ' ')}: {len(by_signal[signal]):,} found, "
                 f"about {wasted[signal]:,} tokens"
                 for signal in sorted(wasted, key=wasted.__getitem__, reverse=True)[:_SHOWN]
+                if wasted[signal]
             ]
         return []
 

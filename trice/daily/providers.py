@@ -35,6 +35,7 @@ _OTHER_VARIABLES = {
 }
 """LangChain and LiteLLM also take a base URL from these."""
 _DOTENV_FILES = (".env", ".gemini/.env")
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *["']?([^\s"'#]+)""", re.MULTILINE)
 
 
 def url_variables(name: str) -> tuple[str, ...]:
@@ -70,21 +71,21 @@ def usual_upstream(name: str) -> str:
     """
     if url := upstream_in_environment(name):
         return url
-    setting = re.compile(rf"^\W*(?:export +)?({'|'.join(url_variables(name))}) *= *\S")
     for folder in (Path.cwd(), *Path.cwd().parents, Path.home()):
         for path in (folder / each for each in _DOTENV_FILES):
-            if variable := _first_set(path, setting):
-                raise InputError(f"{path} sets {variable}; export it, or give it as the upstream")
+            for variable, value in _assignments(path):
+                if variable in url_variables(name) and value.rstrip("/") != own_address(name):
+                    raise InputError(f"{path} sets {variable}; export it, or name the upstream")
     return own_address(name)
 
 
-def _first_set(path: Path, setting: re.Pattern[str]) -> str | None:
+def _assignments(path: Path) -> list[tuple[str, str]]:
+    """The variables that a `.env` file gives a value, each with that value's first word."""
     with suppress(OSError):
         # A password manager may put a pipe there, which is not ours to drain.
-        lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
-        found = (setting.match(line) for line in lines if not line.lstrip().startswith("#"))
-        return next((each[1] for each in found if each), None)
-    return None
+        if path.is_file():
+            return _ASSIGNMENT.findall(path.read_text("utf-8-sig", "replace"))
+    return []
 
 
 def routes_to(upstreams: Mapping[str, str], budget: Budget) -> dict[str, Route]:
