@@ -137,7 +137,7 @@ class Run:
                 parent = psutil.Process(process.pid)
                 used = sum(each.memory_full_info().pss for each in (parent, *parent.children()))
                 self.megabytes = max(self.megabytes, used / 1e6)
-            time.sleep(0.02)
+            time.sleep(0.05)
 
 
 def measure(logs: Path, ccusage: str, copies: int, repeats: int, scratch: Path) -> None:
