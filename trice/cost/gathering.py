@@ -29,6 +29,7 @@ SAMPLE = 32
 _FEWEST_SHARED = 16
 """Fewer logs are counted sooner than other processes can be started."""
 _MOST_WORKERS = 4
+"""Each takes about 80 MB while it replays."""
 
 
 def report_for(

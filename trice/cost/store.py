@@ -6,6 +6,7 @@ written by other code, is made again. A cache that can't be written only costs t
 
 import hashlib
 import os
+import zlib
 from contextlib import suppress
 from datetime import date
 from functools import cache
@@ -33,6 +34,7 @@ class Entry(Struct, array_like=True):
     called: set[str]
     faults: list[str]
     packed_log: bytes
+    """Compressed, since every entry is held in memory and few are unpacked."""
     basis: str = ""
     """A digest of all else that `rows` and `share` depend on."""
     rows: list[Row] | None = None
@@ -45,11 +47,12 @@ class Entry(Struct, array_like=True):
     def of(cls, log: Log, stamp: str) -> Entry:
         models = sorted({call.model for call in log.calls()})
         called = {name for thread in log.threads for name in thread.called}
-        return cls(stamp, Index.of(log), models, called, log.faults, msgspec.msgpack.encode(log))
+        packed = zlib.compress(msgspec.msgpack.encode(log), 1)
+        return cls(stamp, Index.of(log), models, called, log.faults, packed)
 
 
 def unpacked(packed_log: bytes) -> Log:
-    return msgspec.msgpack.decode(packed_log, type=Log)
+    return msgspec.msgpack.decode(zlib.decompress(packed_log), type=Log)
 
 
 def stamp_of(path: Path) -> str:
