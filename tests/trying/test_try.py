@@ -46,6 +46,7 @@ def test_a_repository_gets_tasks_a_price_a_question_and_a_decision(lab, bwrap):
     ("words", "cause"),
     [
         (("--yes",), "--yes needs a --budget"),
+        (("--yes", "--budget=nan"), "should be a number of dollars"),
         (("--dir=tests",), "it holds other files"),
         ((*AGENT, "--variant=history=compact"), "OPENAI_API_KEY is not set"),
         ((*AGENT, "--variant=history=squeeze"), "squeeze"),

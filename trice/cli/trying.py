@@ -1,5 +1,6 @@
 """`trice try`."""
 
+import math
 import signal
 from collections import Counter
 from pathlib import Path
@@ -83,10 +84,12 @@ def try_(
 
     if yes and budget is None and not rehearse:
         raise InputError("--yes needs a --budget, in dollars; `--budget inf` sets no limit")
+    if budget is not None and math.isnan(budget):
+        raise InputError("--budget: should be a number of dollars")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     root = repository_at(Path.cwd())
     folder = TryFolder((place or root / "trice-try").resolve())
-    limit = None if budget == float("inf") else budget
+    limit = None if budget == math.inf else budget
     options = RunOptions(jobs=jobs, sandbox=sandbox, rehearse=rehearse, max_cost=limit)
     suite = _suite(Request.of(asked), root, folder, options, yes)
     routes = routes_of(top_keys(suite), root, folder.suite_path, options)

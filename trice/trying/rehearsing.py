@@ -20,6 +20,7 @@ CALLS = (8, 30)
 """In a short trial and in a long one. These three are assumed, and not measured."""
 NEW_TOKENS_A_CALL = 1500
 OUTPUT_TOKENS_A_CALL = 300
+_TASKS_TRIED = 3
 
 
 class Range(NamedTuple):
@@ -31,12 +32,15 @@ class Range(NamedTuple):
 
 
 def rehearse(suite: Suite, path: Path, options: RunOptions, progress: Progress) -> dict[str, int]:
-    """Every condition must solve the last task. Returns the size of each one's opening request."""
+    """Every condition must solve one task. Returns the size of each one's opening request."""
     out_dir = path.with_name("rehearsal")
-    remove(str(out_dir))
-    small = suite.model_copy(update={"tasks": suite.tasks[-1:], "stop_early": False})
     free = replace(options, out_dir=out_dir, rehearse=True, replicates=1, max_cost=None)
-    summary = run(small, path, free, progress).summary
+    # The last tasks are injected bugs if there are any, and those are set up already.
+    for task in reversed(suite.tasks[-_TASKS_TRIED:]):
+        remove(str(out_dir))
+        small = suite.model_copy(update={"tasks": (task,), "stop_early": False})
+        if not (summary := run(small, path, free, progress).summary).invalid_tasks:
+            break
     receipts = [load(Receipt, each) for each in out_dir.glob(f"trials/*/*/{layout.RECEIPT}")]
     if len([each for each in receipts if each.passed]) <= len(suite.variants):
         reasons = (

@@ -77,7 +77,8 @@ class Survey:
     ) -> list[FileRun]:
         """The healthy among `runs` and as many further `files` as it takes to have `enough`."""
         runs, rest = [*runs], files[len(runs) :]
-        self.progress.stage("Finding what the tests execute", len(rest))
+        if rest:
+            self.progress.stage("Finding what the tests execute", len(rest))
         for batch in batched(rest, 2 * _FILES_AT_A_TIME, strict=False):
             if len(runs) >= _FEWEST_FILES and enough([run for run in runs if run.is_healthy]):
                 break
