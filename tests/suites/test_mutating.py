@@ -1,16 +1,21 @@
 import ast
 import json
+import os
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.kit import ROOT, commit, git
 from trice.context.pack.segments import parse
+from trice.formats.suite import TaskOptions
+from trice.suites.mining.origins import Origin
 from trice.suites.mutating.functions import functions_in
 from trice.suites.mutating.mutations import mutations_of
 from trice.suites.mutating.probes import Probes
+from trice.suites.mutating.project import Checkout
 from trice.suites.mutating.prompts import prompt_for
 from trice.workspace.local import snapshot_directory
 from trice.workspace.snapshot import open_snapshot
@@ -201,3 +206,14 @@ def test_a_repository_that_cannot_give_tasks_is_refused_with_the_cause(lab, file
     commit(lab.root / "shop", files)
     assert cause in lab.trice("suite", "mutate", "shop", "--out=s.json", option, code=2).stderr
     assert not (lab.root / "s.json").exists()
+
+
+def test_packages_are_first_those_of_the_day_on_which_they_were_locked(tmp_path):
+    project = "[project]\nname = 'shop'\nversion = '1'\n"
+    commit(tmp_path, {"pyproject.toml": project, "uv.lock": "", "test_shop.py": CHECKS})
+    later = os.environ | {"GIT_COMMITTER_DATE": "2024-05-05T12:00:00Z"}
+    who = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    subprocess.run(["git", *who, "commit", "--allow-empty", "-mLater"], cwd=tmp_path, env=later)
+    ways = Checkout(Origin(str(tmp_path)), TaskOptions()).ways_to_set_up("test_shop.py")
+    assert "--exclude-newer=2020-01-02T00:00:00Z" in ways[0].setup_cmd
+    assert "--exclude-newer=2024-05-06T00:00:00Z" in ways[1].setup_cmd

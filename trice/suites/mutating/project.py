@@ -1,5 +1,6 @@
 """A repository at one commit, set up once, whose test files can be run on any changes."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ from trice.workspace.remote import fetch, snapshot_git
 from trice.workspace.snapshot import open_snapshot
 
 _TESTS = "{{tests}}"
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "requirements*")
 
 
 @dataclass(frozen=True)
@@ -63,30 +65,35 @@ class Checkout:
         if self._given.verify_cmd and _TESTS not in self._given.verify_cmd:
             raise InputError(f"--verify-cmd: put {_TESTS} where the test files go")
         found: list[TaskOptions] = []
-        for recipe in recipes(self.snapshot, *self._day_and_version(), [test_file]) or [
-            TaskOptions()
-        ]:
-            words = (_TESTS if word == test_file else word for word in recipe.verify_cmd or ())
-            keys = keys_of(recipe, "python" if self._given.setup_cmd else "")
-            if (
-                way := TaskOptions.model_validate(keys | {"verify_cmd": [*words] or None} | given)
-            ) not in found:
-                found.append(way)
+        for recipe in self._recipes(test_file) or [TaskOptions()]:
+            words = [_TESTS if word == test_file else word for word in recipe.verify_cmd or ()]
+            keys = keys_of(recipe, *["python"] * bool(self._given.setup_cmd))
+            way = TaskOptions.model_validate(keys | {"verify_cmd": words or None} | given)
+            found += [way] * (way not in found)
         if not found[0].verify_cmd:
             raise InputError(f"{self._origin.name}: its test runner is unknown; give --verify-cmd")
         return found
 
-    def _day_and_version(self) -> tuple[date, str | None]:
-        """Of the commit, and of the last release before it."""
-        repository, commit, tag = Path(self._origin.url), self._git.rev, ""
+    def _recipes(self, test_file: str) -> list[TaskOptions]:
+        """A project that locks its packages is first given those of the day when it last did."""
+        repository, commit = Path(self._origin.url), self._git.rev
         if not repository.is_dir():
             repository, _ = fetch(cache_dir(), self._origin.url, f"{commit}~0")
-        trusted = ("-c", "safe.directory=*")
-        day = git(*trusted, "log", "-1", "--format=%cs", commit, cwd=repository).decode().strip()
-        with suppress(GitError):
-            tag = str(git(*trusted, "describe", "--tags", "--abbrev=0", commit, cwd=repository))
-        version = re.search(r"\d+(\.\d+)+", tag)
-        return date.fromisoformat(day), version[0] if version else None
+
+        def ask(*words: str) -> str:
+            with suppress(GitError):
+                return os.fsdecode(git("-c", "safe.directory=*", *words, cwd=repository)).strip()
+            return ""
+
+        version = re.search(r"\d+(\.\d+)+", ask("describe", "--tags", "--abbrev=0", commit))
+
+        def as_of(*paths: str) -> list[TaskOptions]:
+            if not (day := ask("log", "-1", "--format=%cs", commit, "--", *paths)):
+                return []
+            told = version[0] if version else None
+            return recipes(self.snapshot, date.fromisoformat(day), told, [test_file])
+
+        return [*as_of(*_LOCKS)[:1], *as_of()]
 
 
 def with_verifier(spec: TaskSpec, **fields: object) -> TaskSpec:

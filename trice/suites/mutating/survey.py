@@ -1,6 +1,7 @@
 """Find a set-up under which a project's tests pass, and what each test file executes."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import batched
@@ -84,9 +85,10 @@ class Survey:
                 break
             runs += self._run(project, batch, self.progress)
         if not (healthy := [run for run in runs if run.is_healthy]):
+            ((usual, _),) = Counter(run.last_words for run in runs).most_common(1)
             raise InputError(
-                f"the tests don't pass, or write no JUnit report ({runs[0].path}: "
-                f"{runs[0].last_words}); give --setup-cmd or --verify-cmd"
+                f"the tests don't pass, or write no JUnit report ({usual}); "
+                "give --setup-cmd or --verify-cmd"
             )
         return healthy
 
