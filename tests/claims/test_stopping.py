@@ -8,6 +8,7 @@ from tests.claims import made
 from trice.claims.decision import decide, decision_of, grounds_of
 from trice.claims.overview import ranking_rows
 from trice.claims.schedule import Schedule
+from trice.claims.standings import standing_lines, too_few_units
 from trice.claims.summary import summarize
 from trice.claims.waves import Waves
 from trice.formats.plan import Stopping, TaskCheck, TrialKey
@@ -44,6 +45,16 @@ def receipts_of(plan, **agents):
 def needed(plan, receipts):
     keys = Waves(plan, receipts, []).needed()
     return [receipt for receipt in receipts if receipt.key in keys]
+
+
+def outages(keys):
+    usual = {"reason": "an outage", "metering": None, "files": {}, "seconds": 1}
+    return [Attempt(**key._asdict(), **usual) for key in keys]
+
+
+def of_first(plan, count, receipts):
+    first = {task_id for task_id, _ in plan.pairs_in_order()[:count]}
+    return [each for each in receipts if each.task_id in first]
 
 
 def stops(summary):
@@ -100,8 +111,7 @@ def test_trials_past_a_stop_change_no_figure(mixed):
 def test_a_variant_goes_on_when_the_one_that_beat_it_turns_out_to_break_tasks():
     plan = plan_of("cheap", "sound")
     receipts = receipts_of(plan, cheap=agent(0.2, breaks=0.3), sound=agent(0.6))
-    first = {task_id for task_id, _ in plan.pairs_in_order()[:10]}
-    early = summarize(plan, [each for each in receipts if each.task_id in first])
+    early = summarize(plan, of_first(plan, 10, receipts))
     assert early.comparisons["sound"].stop.beaten_by == "cheap"
     assert stops(summarize(plan, receipts)) == {
         "cheap": ("reject", "decided", None),
@@ -146,9 +156,7 @@ def test_intervals_after_a_stop_are_wider_than_those_of_a_fixed_run_of_that_size
 
 def test_part_of_a_first_wave_is_reported_and_decides_nothing():
     plan = plan_of("trice")
-    first = {task_id for task_id, _ in plan.pairs_in_order()[:8]}
-    receipts = [each for each in receipts_of(plan, trice=agent(5)) if each.task_id in first]
-    summary = summarize(plan, receipts)
+    summary = summarize(plan, of_first(plan, 8, receipts_of(plan, trice=agent(5))))
     assert (summary.decision, summary.pairs, len(summary.ungraded)) == ("undecided", 8, 4)
 
 
@@ -158,24 +166,83 @@ def test_a_rehearsal_runs_to_the_end():
     assert set(stops(summary).values()) == {("undecided", "no_more_tasks", None)}
 
 
-@pytest.mark.parametrize("lost, tries, look", [(1, 3, 1), (1, 2, 0), (2, 3, 0)])
+@pytest.mark.parametrize("lost, tries, look", [(1, 6, 1), (1, 5, 0), (2, 6, 0), (6, 18, 0)])
 def test_a_look_waits_for_all_but_a_few_trials_that_were_tried_in_full(lost, tries, look):
     plan = plan_of("trice")
     keys = [TrialKey(task_id, "trice", 1) for task_id, _ in plan.pairs_in_order()[:lost]]
     receipts = [r for r in receipts_of(plan, trice=agent(5)) if r.key not in keys]
-    usual = {"reason": "an outage", "metering": None, "files": {}, "seconds": 1}
-    attempts = [Attempt(**key._asdict(), **usual) for key in keys] * tries
-    waves = Waves(plan, receipts, attempts)
+    waves = Waves(plan, receipts, outages(keys) * tries)
     assert waves.places["trice"].look == look
     assert waves.to_run(1, ["baseline", "trice"]) == (set() if look else set(keys))
+
+
+@pytest.mark.parametrize("tries, decision", [(17, "undecided"), (18, "adopt")])
+def test_two_trials_that_never_get_a_verdict_do_not_hold_a_run_up_for_ever(tries, decision):
+    plan = plan_of("trice")
+    keys = [TrialKey(task_id, "trice", 1) for task_id, _ in plan.pairs_in_order()[:2]]
+    receipts = [r for r in receipts_of(plan, trice=agent(0.5)) if r.key not in keys]
+    assert summarize(plan, receipts, outages(keys) * tries).decision == decision
+
+
+def test_a_finished_run_does_not_advise_resuming_for_a_lost_trial():
+    plan = plan_of("trice", tasks=40)
+    key = TrialKey(plan.pairs_in_order()[0][0], "trice", 1)
+    receipts = [r for r in receipts_of(plan, trice=agent(0.5)) if r.key != key]
+    summary = summarize(plan, receipts, outages([key]) * 6)
+    assert (summary.stop.reason, summary.grounds.obstacles) == ("no_more_tasks", ("doubt",))
+    assert summary.explanation[-1].startswith("Next: make a new run in another --out-dir")
+
+
+def test_the_token_source_is_that_of_the_first_wave_with_a_valid_task():
+    plan = plan_of("trice", tasks=30)
+    tasks = [made.task(n, route=None, replicates=1) for n in range(30)]
+    invalid = {task_id: TaskCheck(invalid="broken") for task_id, _ in plan.pairs_in_order()[:10]}
+    plan = made.changed(plan, tasks=tasks, checks=plan.checks | invalid)
+    receipts = receipts_of(plan, trice=agent(3))
+    summary = summarize(plan, [made.changed(r, token_source="agent_reported") for r in receipts])
+    assert (summary.token_source, summary.decision) == ("agent_reported", "reject")
+
+
+def test_too_few_repositories_are_warned_of_and_the_forecast_counts_on_no_more_of_them():
+    plan = plan_of("trice")
+    assert too_few_units(plan, Waves(plan, [], [])) is None
+    tasks = [made.task(n, replicates=1, source=made.source(n % 12)) for n in range(200)]
+    plan = made.changed(plan, tasks=tasks)
+    waves = Waves(plan, of_first(plan, 10, receipts_of(plan, trice=agent(0.5))), [])
+    assert "repositories or more, and there are 12" in too_few_units(plan, waves)
+    assert waves.forecast.stop("trice").likely_pairs == 190
+
+
+@pytest.mark.parametrize("tasks, adopts", [(36, False), (44, True)])
+def test_the_warning_comes_where_only_the_looks_stand_in_the_way_of_an_adoption(tasks, adopts):
+    plan = plan_of("trice", tasks=tasks, replicates=3)
+    warning = too_few_units(plan, Waves(plan, [], []))
+    summary = summarize(plan, receipts_of(plan, trice=agent(0.3)))
+    assert (summary.decision == "adopt", warning is None) == (adopts, adopts)
+    assert adopts or warning.endswith("run without --stop-early, which takes 36")
+
+
+def test_whoever_watches_is_told_what_more_waves_will_not_cure():
+    plan = plan_of("trice")
+    receipts = of_first(plan, 10, receipts_of(plan, trice=agent(1)))
+    assert len(standing_lines(plan, Waves(plan, receipts, []), 0)) == 1
+    alike = [made.task(n, replicates=1, trice=plan.tasks[0].baseline) for n in range(200)]
+    plan = made.changed(plan, tasks=alike)
+    lines = standing_lines(plan, Waves(plan, receipts, []), 0)
+    assert lines[-1].endswith("it can't be adopted: it is the same as the baseline.")
+
+
+def test_a_rejected_variant_that_looks_dearer_is_not_said_to_save():
+    plan = plan_of("trice")
+    summary = summarize(plan, receipts_of(plan, trice=agent(1.05)))
+    assert summary.savings.cost.estimate < 0 < summary.savings.cost.high
+    assert list(ranking_rows(summary))[1][-1] == "it saves too little, if at all"
 
 
 def test_short_money_goes_to_the_most_promising_variant_that_it_can_settle():
     agents = {"fair": agent(0.72), "best": agent(0.62), "idle": agent(0.9)}
     plan = plan_of(*agents)
-    first = {task_id for task_id, _ in plan.pairs_in_order()[:10]}
-    receipts = [each for each in receipts_of(plan, **agents) if each.task_id in first]
-    forecast = Waves(plan, receipts, []).forecast
+    forecast = Waves(plan, of_first(plan, 10, receipts_of(plan, **agents)), []).forecast
     assert forecast.worth_funding(forecast.likely_rest) == ["best", "fair", "idle"]
     assert forecast.worth_funding(forecast.cost_of(["best"]) + 1) == ["best"]
 

@@ -1,7 +1,9 @@
 """`--stop-early` through the real command, with an agent whose tokens are known beforehand."""
 
 import json
+import os
 import random
+import signal
 import time
 
 import pytest
@@ -17,6 +19,7 @@ noise=$(echo "$TRICE_TASK_ID $TRICE_CONDITION" | cksum | cut -c3-4)
 echo "{{\\"input_tokens\\": $((SIZE * (900 + 1$noise)))}}" > "$TRICE_AGENT_RECEIPT"
 """
 SIZES = {"baseline": 10, "lean": 4, "fair": 7, "dear": 20}
+FIXED = "grep -q + calc.py"
 QUICK = ("--sandbox", "none", "--stop-early")
 
 
@@ -106,6 +109,40 @@ def test_a_variant_that_is_added_later_uses_the_baselines_trials(lab):
     lab.trice("verify", "out")
 
 
+def with_later_checks_that(lab, command):
+    """Of fifteen tasks. `command` runs in the checks that follow the first wave."""
+    is_later = f'! {FIXED} && test "$(wc -l < "$STARTS")" -ge 20'
+    verifier = ["sh", "-c", f"if {is_later}; then {command}; fi; {FIXED}"]
+    suite(lab, 15, {"baseline": 10, "lean": 4}, verify_cmd=verifier, replicates=1)
+    lab.write("starts", "")
+    return json.loads((lab.root / "suite.json").read_text())
+
+
+def test_ctrl_c_while_a_later_wave_is_checked_leaves_a_directory_that_verifies(lab):
+    second = 'test -e "$STARTS.1" && touch "$STARTS.2" && sleep 60; touch "$STARTS.1"'
+    written = with_later_checks_that(lab, second)
+    for n, task in enumerate(written["tasks"]):
+        task["budget_ratio"] = 0.3 + n / 100
+    written["conditions"]["lean"]["context"] = "pack"
+    lab.write("suite.json", written)
+    runner = start_trice([*RUN, *QUICK, "--jobs", "1"], lab.root)
+    until(lambda: (lab.root / "starts.2").exists() or runner.exitcode is not None)
+    os.kill(runner.pid, signal.SIGINT)
+    runner.join()
+    assert (len(receipts(lab)), len(lab.read(layout.PLAN)["checks"])) == (20, 10)
+    lab.trice("verify", "out")
+
+
+def test_tasks_are_not_given_up_while_none_can_be_checked(lab):
+    written = with_later_checks_that(lab, 'test -e "$STARTS.over" || exit 127')
+    for task in written["tasks"]:
+        task["replicates"] = 1 + (task["task_id"] < "t2")
+    lab.write("suite.json", written)
+    assert "no task of wave 2 could be set up" in lab.trice(*RUN, *QUICK).stderr
+    lab.write("starts.over", "")
+    assert lab.run(*QUICK)["invalid_tasks"] == {}
+
+
 def without(forgery, *folders):
     for name in [name for name in forgery.files if name.startswith(folders)]:
         del forgery.files[name]
@@ -175,6 +212,16 @@ def test_an_outage_holds_the_look_back_until_the_same_command_gets_the_verdicts(
     assert outcome(json.loads(done.stdout)) == {"dear": ("undecided", None, 8)}
     provider.answer = lambda _: None
     assert outcome(lab.run("--sandbox", "none")) == {"dear": ("reject", None, 10)}
+
+
+def test_a_trial_that_a_short_outage_spoiled_gets_another_turn_before_the_look(lab, provider):
+    steps = "main() and (who['condition'] == 'baseline' or main()) and fix()"
+    provider.suite(lab, steps, conditions={"dear": {"env": {"A": "1"}}}, stop_early=True)
+    refusals = [503] * 3
+    provider.answer = lambda call: (
+        refusals.pop() if refusals and call["condition"] == "dear" else None
+    )
+    assert (lab.run("--sandbox", "none")["ungraded"], refusals) == ([], [])
 
 
 def test_a_cluster_stops_where_one_machine_does(calm, lab):

@@ -27,6 +27,7 @@ class Forecast:
     """Of each condition's trial of one pair."""
     baseline_waves: int
     """Those that the baseline has run."""
+    most_units: int
 
     @cached_property
     def grounds(self) -> dict[str, Grounds]:
@@ -97,7 +98,9 @@ class Forecast:
         if not (standing and outlook):
             return [float(index >= look) for index in range(len(self.schedule.sizes))]
         pairs = len(standing.paired.pairs)
-        return chances_of_waves(outlook, pairs, standing.setup, self.schedule, look)
+        return chances_of_waves(
+            outlook, pairs, standing.setup, self.schedule, look, self.most_units
+        )
 
     def _outlook(self, name: str) -> Outlook | None:
         if not ((grounds := self.grounds.get(name)) and (standing := self.standings[name])):

@@ -119,7 +119,9 @@ def _why(found: Comparison) -> str:
     if grounds.passes == "fell":
         return "it solves too few tasks"
     is_dearer = grounds.saving and (grounds.saving.high or 0) < 0
-    return "it is dearer" if is_dearer else "it saves too little"
+    if is_dearer:
+        return "it is dearer"
+    return "it saves too little" + ", if at all" * ((estimate_of(grounds.saving) or 0) < 0)
 
 
 def figure_rows(found: Comparison) -> Iterator[tuple[str, ...]]:

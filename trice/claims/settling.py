@@ -93,18 +93,25 @@ def size_to_settle(outlook: Outlook, setup: Setup, fewest: int | None = None) ->
 
 
 def chances_of_waves(
-    outlook: Outlook, pairs: int, setup: Setup, schedule: Schedule, done: int = 0
+    outlook: Outlook,
+    pairs: int,
+    setup: Setup,
+    schedule: Schedule,
+    done: int = 0,
+    most_units: int | None = None,
 ) -> list[float]:
     """For each wave of a run that stops early, the chance that this variant will yet run in it.
 
     The `outlook` is from so many `pairs`: those of a pilot, or of the looks that are `done`. That
-    the variant may be beaten by another is not allowed for.
+    the variant may be beaten by another is not allowed for. Once a plan's `most_units` are
+    reached, further tasks only fill the same repositories.
     """
     chances, valid = [0.0] * done + [1.0], pairs / schedule.seen_by(done) if done else 1
     for number in range(done + 1, len(schedule.sizes)):
         size, at_look = schedule.seen_by(number), replace(setup, look=schedule.look(number))
         tasks = min(size, schedule.tasks) * valid
-        units = max(round(tasks * outlook.units / outlook.tasks), 2)
+        units = round(tasks * outlook.units / outlook.tasks)
+        units = max(min(units, most_units or units), 2)
         # A unit is taken to be as much noisier as it has fewer replicates.
         noise = (pairs / outlook.tasks) / (size * valid / tasks)
         then = outlook._replace(

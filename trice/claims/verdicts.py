@@ -19,6 +19,8 @@ from trice.formats.summary import Comparison, Figures, Overall
 
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
 _RESUME = "run the same command again, with a higher --max-cost if that stopped it"
+_PASSING = {"incomplete", "doubt", "uneven_replicates"}
+"""The obstacles that further waves can remove."""
 _TOKENS = {"agent_reported": "self-reported input tokens", "context": "context tokens"}
 
 
@@ -210,7 +212,7 @@ class Verdict:
                 f"nothing, unless {stop.beaten_by} fails you. It is clearly the cheaper of the two."
             )
         obstacles = {*grounds.obstacles} - {"few_tasks"}
-        if stop and stop.reason == "unfinished" and obstacles <= {"incomplete", "doubt"}:
+        if stop and stop.reason == "unfinished" and obstacles <= _PASSING:
             cost = f", for {about_dollars(stop.likely_cost)}," if stop.likely_cost else ""
             more = counting(stop.likely_pairs or 0, "more pair")
             return f"{_RESUME}. About {more}{cost} would probably finish {self.variant}."
@@ -250,6 +252,8 @@ class Verdict:
         grounds, is_table = self.grounds, self.overall.token_source == "table"
         missing = counting(grounds.missing_pairs, "pair")
         finish = _RESUME
+        if self.stop and self.stop.reason != "unfinished":
+            finish = "make a new run in another --out-dir, since lost trials are not tried again"
         if is_table:
             finish = "complete the table, or choose one experiment's rows with --where"
         prices = "give each model's price under 'prices'"

@@ -2,6 +2,7 @@
 
 A condition's wave is whole when its tasks are checked and each trial has a verdict or is lost. A
 trial is lost once a run has tried it as often as it may. Few may be, or the wave waits for them.
+A lost trial that a look has seen is never tried again, since that look would change.
 """
 
 from bisect import bisect_right
@@ -10,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from trice.claims.clusters import clusters_of, originals_of
 from trice.claims.cold import as_first_runs
 from trice.claims.decision import MOST_UNKNOWN
 from trice.claims.forecast import Forecast
@@ -23,6 +25,11 @@ from trice.formats.plan import Plan, TrialKey
 from trice.formats.receipt import ATTEMPTS_PER_RUN, Attempt, Receipt, Record
 
 Standings = dict[tuple[str, int], Standing]
+
+TURNS = 2
+"""What a wave still lacks at its end gets another turn, so that a short outage loses nothing."""
+_TRIES_TO_LOSE = TURNS * ATTEMPTS_PER_RUN
+_TRIES_TO_GIVE_UP = 3 * _TRIES_TO_LOSE
 
 
 class Waves:
@@ -47,13 +54,24 @@ class Waves:
         self._receipts, self._attempts = by_condition(receipts), by_condition(attempts)
         self._graded = {receipt.key for receipt in receipts}
         tries = Counter(each.key for each in attempts if not (each.interrupted or each.fatal))
-        self._lost = {key for key, n in tries.items() if n >= ATTEMPTS_PER_RUN} - self._graded
-        self._first = [r for r in self._receipts[BASELINE] if self.wave_of(r) == 1]
-        self.source = token_source(plan, [r for r in receipts if self.wave_of(r) == 1])
+        self._lost = {
+            key: n for key, n in tries.items() if n >= _TRIES_TO_LOSE and key not in self._graded
+        }
+        valid = (wave for (task_id, _), wave in self._waves.items() if task_id not in self._invalid)
+        opening = next(valid, 1)
+        self._first = [r for r in self._receipts[BASELINE] if self.wave_of(r) == opening]
+        # No task that is checked later may change the source.
+        self.source = token_source(
+            plan.model_copy(update={"checks": {}}),
+            [r for r in receipts if self.wave_of(r) == opening],
+        )
         self._cold = [each for name in plan.conditions for each in self._as_first_runs(name)]
         self._paired = pairs_of(plan, self._cold, self.source, attempts)
         self._whole = {name: self._whole_waves(name) for name in plan.conditions}
         self._scope = scope_in(plan)
+        units = originals_of(plan) if self._scope == "tasks" else clusters_of(plan.tasks)
+        self.units = len({unit for task_id, unit in units.items() if task_id not in self._invalid})
+        """The most that any look can have."""
 
     def wave_of(self, trial: Record | TrialKey | Pair | HalfPair) -> int:
         return self._waves[trial.task_id, trial.replicate]
@@ -98,7 +116,8 @@ class Waves:
     def forecast(self) -> Forecast:
         standings = {name: self.standing(name, p.look) for name, p in self.places.items() if p.look}
         prices = {name: self._price_of_a_pair(name) for name in self._plan.conditions}
-        return Forecast(self.schedule, self.places, standings, prices, self._whole[BASELINE])
+        baseline_waves = self._whole[BASELINE]
+        return Forecast(self.schedule, self.places, standings, prices, baseline_waves, self.units)
 
     def price_of(self, trials: Collection[TrialKey]) -> float:
         """About what these would be billed."""
@@ -159,14 +178,22 @@ class Waves:
         return [TrialKey(task, name, number) for task, number in pairs if task not in self._invalid]
 
     def _whole_waves(self, name: str) -> int:
-        looks, settled = len(self.schedule.sizes), self._graded | self._lost
+        looks, settled = len(self.schedule.sizes), self._graded | self._lost.keys()
         waiting = (key for key in self._keys(name, looks) if key not in settled)
         first = next(map(self.wave_of, waiting), looks + 1)
         return next((n for n in range(first - 1) if self._loses_too_many(name, n + 1)), first - 1)
 
     def _loses_too_many(self, name: str, wave: int) -> bool:
-        lost = sum(key.condition == name and self.wave_of(key) <= wave for key in self._lost)
-        return lost > 1 and lost > MOST_UNKNOWN * len(self._keys(name, wave))
+        lost = [key for key in self._lost if key.condition == name and self.wave_of(key) <= wave]
+        if len(lost) <= 1 or len(lost) <= MOST_UNKNOWN * len(keys := self._keys(name, wave)):
+            return False
+        # A few that fail in run after run, among others that work, must not hold it up for ever.
+        tries = [self._lost[key] for key in lost if self.wave_of(key) == wave]
+        return (
+            any(n < _TRIES_TO_GIVE_UP for n in tries)
+            or 2 * len(tries) > sum(self.wave_of(key) == wave for key in keys)
+            or len(lost) > MOST_UNKNOWN * self.schedule.sizes[-1]
+        )
 
     def _as_first_runs(self, name: str) -> Iterator[Receipt]:
         """Only a wave's own calls and the baseline's first set its prices, so that they stay."""

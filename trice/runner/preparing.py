@@ -39,6 +39,8 @@ class Preparation:
     ) -> None:
         self.plan = self.stored = plan
         self._inputs, self._pool, self._out, self._progress = inputs, pool, out, progress
+        # Only with the plan that refers to them do these files join the manifest of `out`.
+        self._write_blobs = OutDir(out.path).write_blobs
         self._answers = frozenset({*inputs.answers, *out.hidden_paths(), str(cache_dir())})
         self._tasks = {task.task_id: task for task in plan.tasks}
         self._prepared: set[str] = set()
@@ -53,7 +55,7 @@ class Preparation:
             return
         self._prepared |= asked
         self._check([task for task in self.plan.tasks if task.task_id in asked], final)
-        self._out.write_blobs(self.plan.files(), self._inputs.blobs)
+        self._write_blobs(self.plan.files(), self._inputs.blobs)
         is_first = not self._versions
         self._probe()
         plan = self.plan
@@ -72,7 +74,7 @@ class Preparation:
 
     def _check(self, asked: list[PlannedTask], final: Collection[str]) -> None:
         """Tasks that differ only in their id are checked, and packed, once."""
-        plan, out, progress = self.plan, self._out, self._progress
+        plan, progress = self.plan, self._progress
         settled = {
             task.task_id: _with_shared_contexts(task, check)
             for task in asked
@@ -94,7 +96,7 @@ class Preparation:
                 if check.invalid:
                     raise InputError(f"task {task_id} was valid, but now {check.invalid}")
                 check = earlier.model_copy(update={"contexts": check.contexts | earlier.contexts})
-            out.write_blobs(task_files(spec.task, check), checked.blobs)
+            self._write_blobs(task_files(spec.task, check), checked.blobs)
             progress.advance()
             return check
 

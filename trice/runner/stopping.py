@@ -4,14 +4,18 @@ from collections.abc import Callable, Collection
 
 from trice.claims.race import Place
 from trice.claims.schedule import Schedule
-from trice.claims.standings import standing_lines
-from trice.claims.waves import Standings, Waves
+from trice.claims.standings import standing_lines, too_few_units
+from trice.claims.waves import TURNS, Standings, Waves
 from trice.formats.base import BASELINE
 from trice.formats.plan import Plan, TrialKey
+from trice.grading.checks import is_unsettled
 from trice.runner.executors.spending import Spending
 from trice.runner.out_dir import OutDir
 from trice.runner.preparing import Preparation
 from trice.runner.progress import Progress
+
+_OUTAGE = 5
+"""Where so many tasks in a row can't be set up, the machine is a likelier cause than the tasks."""
 
 
 def first_tasks(plan: Plan, out: OutDir) -> tuple[set[str], set[str]]:
@@ -42,18 +46,32 @@ def run_waves(
             if not spending.at_limit:
                 progress.warn(
                     f"too many trials of wave {ran[0]} have no verdict; "
-                    "run the same command again to try them, and go on"
+                    "run the same command again to try them, and go on. If three runs don't help, "
+                    "take their tasks out of the suite and give another --out-dir"
                 )
             return
         if any(place.look for place in waves.places.values()):
-            progress.look(standing_lines(waves.forecast, spending.total))
+            progress.look(standing_lines(tasks.plan, waves, spending.total))
+        is_first = ran is None
         if not (ran := _next_wave(waves, spending, progress)):
             return
+        if is_first and (warning := too_few_units(tasks.plan, waves)):
+            progress.warn(warning)
         wave, names = ran
-        tasks.prepare(waves.task_ids(wave))
+        new = waves.task_ids(wave) - tasks.plan.checks.keys()
+        tasks.prepare(new)
+        if len(new) >= _OUTAGE and all(is_unsettled(tasks.plan.checks[each]) for each in new):
+            progress.warn(
+                f"no task of wave {wave} could be set up and checked; the same command tries "
+                "them once more, and then goes on"
+            )
+            return
         invalid = tasks.plan.invalid_tasks
         keys = {key for key in waves.to_run(wave, [BASELINE, *names]) if key.task_id not in invalid}
-        run(f"Wave {wave} of at most {len(waves.schedule.sizes)}", keys)
+        for turn in range(TURNS):
+            if keys and not (turn and spending.at_limit):
+                run(f"Wave {wave} of at most {len(waves.schedule.sizes)}{', again' * turn}", keys)
+            keys = keys - out.receipts.keys()
 
 
 def _next_wave(
@@ -64,7 +82,8 @@ def _next_wave(
     if due is None or spending.limit is None:
         return due
     forecast, left = waves.forecast, spending.limit - spending.total
-    if (forecast.likely_rest or 0) > left and all(p.look for p in waves.places.values()):
+    is_short = forecast.likely_rest is not None and forecast.likely_rest > left
+    if is_short and all(place.look for place in waves.places.values()):
         due = _furthest_behind({name: waves.places[name] for name in forecast.worth_funding(left)})
         assert due
         # Part of a wave would settle nothing.

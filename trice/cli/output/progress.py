@@ -83,4 +83,5 @@ def terminal_progress() -> Iterator[Progress]:
     )
     bar = progress.Progress(*columns, console=Console(stderr=True))
     with Live(bar, console=bar.console, transient=True) as live:
-        yield _Bar(bar, lambda text: live.update(Group(Text(text), bar)))
+        # What does not fit on the screen is cut from the end.
+        yield _Bar(bar, lambda text: live.update(Group(bar, Text(text))))
