@@ -4,16 +4,24 @@ import shutil
 import pytest
 
 from tests.kit import ROOT
+from trice.formats import layout
 from trice.formats.files import load
 from trice.formats.suite import Suite
 
 
 def test_the_demo_solves_every_bundled_task_and_its_bundle_verifies(lab):
-    summary = json.loads(lab.trice("demo", "--out-dir", lab.out, "--json").stdout)
+    printed = lab.trice("demo", "--out-dir", lab.out).stdout.splitlines()
+    assert printed[0] == "Undecided: a rehearsal decides nothing."
+    heading, *rows = (line.split() for line in printed[3:6])
+    assert heading[:2] == ["variant", "decision"] and "baseline" in heading
+    assert sorted(row[:2] for row in rows) == [["no-context", "undecided"], ["trice", "undecided"]]
+    summary = json.loads((lab.out / layout.RESULTS).read_text())
     invalid = set() if shutil.which("node") else {"stuck-request"}
     assert summary["invalid_tasks"].keys() == invalid
     passed = {"passed": 6 - len(invalid)}
-    assert summary["outcomes"] == {"baseline": passed, "trice": passed}
+    for found in summary["comparisons"].values():
+        assert found["outcomes"] == {"baseline": passed, "trice": passed}
+        assert found["took_effect"]
     assert summary["rehearsal"] and summary["token_source"] == "metered"
     assert summary["claim_level"] in ("failed", "smoke")
     assert lab.receipt("cron-weekdays")["changed_files"] == ["tick/fields.py", "tick/schedule.py"]
