@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -38,14 +39,27 @@ def test_the_page_is_written_again(state, lab, results):
     assert verify_path(results).ok
 
 
-def test_a_bundle_gives_the_same_page_but_is_never_changed(lab, regressed):
+def test_a_bundles_page_quotes_no_conversation_and_the_bundle_is_never_changed(lab, regressed):
     write_bundle(regressed, lab.root / "a.trice.zip")
     assert "give --out" in lab.trice("report", "a.trice.zip", code=2).stderr
     lab.trice("report", "a.trice.zip", "--out", "new/page.html")
-    assert (lab.root / "new/page.html").read_bytes() == (regressed / layout.REPORT).read_bytes()
+    page, own = (lab.root / "new/page.html").read_text(), (regressed / layout.REPORT).read_text()
+    assert "cat ./long.txt" in own and "cat ./long.txt" not in page
+    assert load(Summary, regressed / layout.RESULTS).verdict in page
 
 
-def test_a_bundle_holds_no_page_and_neither_holds_any_conversation(regressed, tmp_path):
+def test_the_format_follows_the_extension_unless_it_is_given(lab, regressed):
+    starts = {"a.MD": "### ", "a.csv": "task_id,", "a.svg": "<svg ", "a.tex": "% This needs"}
+    for name, start in starts.items():
+        lab.trice("report", regressed, "--out", name)
+        assert (lab.root / name).read_text().startswith(start)
+    lab.trice("report", regressed, "--out", "b.txt", "--format", "csv")
+    assert (lab.root / "b.txt").read_text().startswith("task_id,")
+    assert "print the page" in lab.trice("report", regressed, "--out", "a.pdf", code=2).stderr
+    assert not (lab.root / "a.pdf").exists()
+
+
+def test_a_bundle_holds_no_page_and_neither_holds_what_a_tool_printed(regressed, tmp_path):
     write_bundle(regressed, bundle := tmp_path / "a.trice.zip")
     found = verify_path(bundle)
     assert found.ok and any("parted" in line for line in found.not_proved)
@@ -67,8 +81,12 @@ def test_results_that_do_not_verify_get_no_report(lab, results):
 def test_the_markdown_has_the_verdict_regressions_and_gate(lab, regressed):
     text = lab.trice("report", regressed, "--format", "markdown").stdout
     assert text.startswith(f"### {load(Summary, regressed / layout.RESULTS).verdict}\n")
-    assert "| passed | 100.0% | 50.0% | -50.0 points |" in text and "Regressions in: t1." in text
-    assert "- [ ] `pass_regressions`" in text and "- [x] `metered_tokens`" in text
+    assert (
+        "| passed | 100.0% | 50.0% | -50.0 points |" in text
+        and "the baseline passed on: t1." in text
+    )
+    assert re.search(r"^- \[ \] .*`pass_regressions`$", text, re.M)
+    assert re.search(r"^- \[x\] .*`metered_tokens`$", text, re.M)
 
 
 def test_names_stay_text_in_markdown_and_a_rehearsal_says_so_first():
@@ -85,13 +103,13 @@ def test_the_markdown_leads_with_the_decision_and_folds_the_rules_and_each_varia
     title, lead, ranking = shown.split("\n\n")[:3]
     assert title == f"### {results.summary.verdict}" and "Adopt haiku" in title
     assert lead.startswith("- Bill: 59% less") and lead.endswith("- Next: switch to haiku.")
-    assert [row.split(" | ")[:3] for row in ranking.splitlines()[2:]] == [
-        ["| haiku", "adopt", "59% less"],
-        [r"| \_\_proto\_\_", "undecided", "23% less"],
-        ["| squeezed", "reject", "95% more"],
+    assert [row.split(" | ")[:4] for row in ranking.splitlines()[2:]] == [
+        ["| haiku", "adopt: it is cheaper, and works", "60 pairs", "59% less"],
+        [r"| \_\_proto\_\_", "undecided: the pass rate is not settled", "60 pairs", "23% less"],
+        ["| squeezed", "reject: it costs more", "60 pairs", "95% more"],
     ]
     assert folded[1].startswith("<summary>Undecided on __proto__:")
-    assert "Regressions in: t0, t1, t2, t3." in folded[1] and "forfeited 4 pairs" in folded[1]
+    assert "passed on: t0, t1, t2, t3." in folded[1] and "forfeited 4 pairs" in folded[1]
     assert "| cost | \\$23.12 | \\$45.12 | 95% more |" in folded[2]
     assert "`cost_savings`" in folded[3] and "`cost_savings`" not in shown
 

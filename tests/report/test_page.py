@@ -6,16 +6,19 @@ import re
 import pytest
 
 from tests.claims import made
+from tests.kit import FIX
 from tests.report import samples
 from tests.report.samples import HOSTILE, bills, by_hand, rows, three_variants
-from trice.claims.overview import ranking_rows
 from trice.claims.wording import dollars, more_or_less, points, saving_span
+from trice.evidence.archive import write_bundle
 from trice.formats import layout
 from trice.formats.decision import Interval
 from trice.formats.files import load
 from trice.formats.plan import Round, TaskCheck
 from trice.formats.summary import Summary
+from trice.report.decisions import decision_rows
 from trice.report.page import render
+from trice.verify.reporting import render_verified
 
 FILES = (layout.DIFF, layout.VERIFIER_LOG)
 
@@ -33,9 +36,9 @@ def test_it_shows_the_summarys_verdict_figures_gate_and_charts(regressed, visit)
     ]
     assert all(note in page.inner_text("main") for note in summary.notes)
     assert "This page is not evidence" in page.inner_text("footer")
-    assert page.inner_text("#level [aria-current]") == summary.claim_level
-    unmet = page.locator("#gate li:has([aria-label='not met']) code").all_inner_texts()
-    assert sorted(unmet) == sorted(summary.s_tier_gate.missing_requirements)
+    assert f"Claim level: {summary.claim_level}" in page.inner_text("#level")
+    unmet = page.locator("#gate li:has([aria-label='not met']) code").all_text_contents()
+    assert set(unmet) == set(summary.s_tier_gate.missing_requirements)
     page.wait_for_selector("#forest svg")
     assert page.locator("#forest .unit").count() == 2
     assert "10% less is worth adopting" in page.text_content("#forest svg")
@@ -54,9 +57,9 @@ def test_the_first_screen_ranks_every_variant_on_one_axis(visit):
     page = visit(render(results), viewport={"width": 1280, "height": 720})
     assert page.inner_text("h1") == results.summary.verdict
     shown = page.locator("#ranking .variant").all_inner_texts()
-    for text, words in zip(shown, list(ranking_rows(results.summary))[1:], strict=True):
-        assert all(word in text for word in words)
-    assert "-6.7 points (-16.2 to +1.5)" in shown[1]
+    for text, row in zip(shown, decision_rows(results.summary), strict=True):
+        assert all(words in text for words in (row.variant, row.bill, row.interval, row.next_step))
+    assert "56/60 against 60/60 broke 4\n-16.2 to +1.5 points" in shown[1]
 
     def span(selector):
         box = page.locator(selector).first.bounding_box()
@@ -78,7 +81,7 @@ def test_the_detail_is_of_the_best_variant_until_another_is_picked(visit):
 
     page.click("#ranking button:text('no-notes')")
     assert page.input_value("#picker select") == "no-notes"
-    assert page.inner_text("#regressions h2") == "4 regressions"
+    assert page.inner_text("#regressions .lede").startswith("In 4 pairs, the baseline passed")
     assert " for no-notes (no public claim)" in page.inner_text("#level")
 
     page.select_option("#picker select", "squeezed")
@@ -86,7 +89,7 @@ def test_the_detail_is_of_the_best_variant_until_another_is_picked(visit):
     assert all(line in text for line in (found.verdict, *found.explanation))
     assert page.locator("#tiles b").all_inner_texts()[::2] == ["95% more", "37% fewer"]
     page.wait_for_selector("#forest svg")
-    assert not re.search(r"-[\d,.]+%|TRICE|haiku", page.text_content("#detail"))
+    assert not re.search(r"-[\d,.]+%|trice against|haiku", page.text_content("#detail"))
     assert page.inner_text("h1") == results.summary.verdict
 
 
@@ -107,11 +110,11 @@ def test_the_trials_are_of_all_conditions_and_dearer_means_dollars(visit):
     assert "240 trials" in page.inner_text("#trials .controls")
     names = [row[2] for row in rows(page, "trials")[:4]]
     assert names == ["baseline", "no-notes", "haiku", "squeezed"]
-    page.click("#trials tbody button")
-    assert page.locator("dialog button.link").count() == 3
+    page.click("#trials tbody a")
+    assert page.locator("dialog .others a").all_inner_texts() == ["no-notes", "squeezed"]
     page.keyboard.press("Escape")
-    assert ["Tasks that got dearer", "0 of 60", ""] in rows(page, "figures")
-    page.select_option("[aria-label='Which trials']", "Dearer pairs")
+    assert ["Tasks that cost more", "0 of 60", ""] in rows(page, "figures")
+    page.select_option("[aria-label='Which trials']", "The variant cost more")
     for name, count in (("haiku", 0), ("squeezed", 60)):
         page.select_option("[aria-label='Which condition']", label=name)
         assert page.inner_text("#trials .controls .soft") == f"{count} trials"
@@ -131,7 +134,7 @@ def test_a_bill_that_is_partly_priced_still_leads_and_is_marked(visit):
 
 def test_names_that_javascript_objects_have_are_ordinary_names(visit):
     page = visit(render(three_variants(("constructor", "__proto__", "toString"))))
-    names = page.locator("#ranking .variant .name").all_inner_texts()
+    names = page.locator("#ranking .variant .name b").all_inner_texts()
     assert names == ["__proto__", "constructor", "toString"]
     for name, bill in zip(names, ("59% less", "23% less", "95% more"), strict=True):
         page.select_option("#picker select", name)
@@ -160,17 +163,17 @@ def test_a_named_variant_has_its_own_divergences_and_files(lab, visit):
     page.select_option("#picker select", "same")
     assert page.locator("#regressions").count() == 0
     page.select_option("#picker select", "__proto__")
-    assert "At step 3: the run of __proto__" in page.inner_text("#regressions .regression")
-    page.click("#regressions button.link")
+    assert "At step 3, __proto__" in page.inner_text("#regressions .regression")
+    page.click("#regressions a")
     text = page.inner_text("dialog")
     assert "trials/t1/__proto__-1/" in text and "dedupe took" in text and HOSTILE in text
 
 
 def test_a_regression_says_where_the_runs_parted_and_what_was_hidden(regressed, visit):
     page = visit(regressed / layout.REPORT)
-    assert page.inner_text("#regressions h2") == "2 regressions"
+    assert page.locator("#regressions .regression").count() == 2
     text = page.inner_text("#regressions .regression")
-    assert "At step 3" in text and "Above the noise floor" in text and "at most 0.00" in text
+    assert "At step 3" in text and "That is more than the baseline's own runs differ" in text
     assert "of 1 message. The largest: tool output of step 2" in text
 
 
@@ -182,27 +185,63 @@ def test_trials_sort_filter_and_open_and_an_agents_text_stays_text(regressed, vi
         assert len(tokens) == 8 and tokens == sorted(tokens, reverse=descending)
     page.select_option("[aria-label='Which trials']", "Not passed")
     assert [row[0] for row in rows(page, "trials")] == ["t1", "t1"]
-    page.click("#trials tbody button")
-    diff, log, dropped = page.locator("dialog pre").all_inner_texts()[-3:]
+    page.click("#trials tbody a")
+    diff, _, log, dropped = page.locator("dialog pre").all_inner_texts()[-4:]
     assert f"+{HOSTILE}" in diff and HOSTILE in log and "1,800  <b>.txt" in dropped
     assert page.locator("img, dialog script, dialog pre b").count() == 0
     assert page.title() != "run"
-    page.click("dialog button.link")
-    assert "baseline" in page.inner_text("#trial-title")
     page.keyboard.press("Escape")
     page.fill("#trials input", "t0")
     assert rows(page, "trials") == []
 
 
-def test_it_fits_a_phone_and_has_a_dark_scheme(regressed, visit):
-    backgrounds = set()
-    for scheme in ("light", "dark"):
-        phone = {"width": 360, "height": 700}
-        page = visit(regressed / layout.REPORT, viewport=phone, color_scheme=scheme)
-        page.wait_for_selector("#forest svg")
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert len(backgrounds) == 2
+def test_any_pair_opens_side_by_side_with_each_steps_action_and_cost(regressed, visit):
+    page = visit(regressed / layout.REPORT)
+    counted = {r.key: r for r in render_verified(regressed, lambda results: results.receipts)}
+    for task, parted in (("t0", "Nowhere: both took the same steps."), ("t1", "At step 3, trice")):
+        page.click(f"#trials tbody a:text('{task}')")
+        assert page.inner_text("dialog .divergence").startswith(parted)
+        left, right = (each.bounding_box() for each in page.locator(".steps").all())
+        assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+        for steps, condition in zip(
+            page.locator(".steps").all(), ("baseline", "trice"), strict=True
+        ):
+            receipt = counted[task, condition, 1]
+            costs = [dollars(call.cost.total) for call in receipt.metering.calls]
+            assert steps.locator("b").all_inner_texts() == costs
+            assert steps.locator("code").all_inner_texts()[:2] == ["cat long.txt", "cat ./long.txt"]
+        actions = page.locator(".parted code").all_inner_texts()
+        assert actions == ([FIX, "cat hostile.txt >> calc.py"] if task == "t1" else [])
+        page.click("dialog button:text('Close')")
+    assert page.is_visible("#private")
+
+
+def test_a_bundles_page_has_each_calls_cost_and_no_action(regressed, visit, tmp_path):
+    write_bundle(regressed, bundle := tmp_path / "a.trice.zip")
+    page = visit(render_verified(bundle, render))
+    for task, parted in (("t0", "That is unknown"), ("t1", "At step 3, trice")):
+        page.click(f"#trials tbody a:text('{task}')")
+        assert page.inner_text("dialog .divergence").startswith(parted)
+        assert page.locator(".steps").first.locator("b").count() == 5
+        assert page.locator(".steps code, #private").count() == 0
+        page.keyboard.press("Escape")
+
+
+def test_a_trial_has_a_link_and_back_closes_it(regressed, visit):
+    page = visit(regressed / layout.REPORT)
+    start = page.url
+    page.select_option("#trials select >> nth=1", "Not passed")
+    for close in (page.go_back, lambda: page.keyboard.press("Escape")):
+        page.click("#trials tbody a")
+        assert (link := page.url) == f"{start}#task=t1&condition=trice&replicate=1"
+        close()
+        page.wait_for_url(start)
+        page.wait_for_selector("dialog", state="hidden")
+    page.go_forward()
+    page.reload()
+    assert (page.url, page.inner_text("#trial-title")) == (link, "t1, run 1")
+    page.click("dialog button:text('Close')")
+    assert not page.is_visible("dialog") and page.url == f"{start}#"
 
 
 def test_a_rehearsal_says_so_first_even_with_no_script(visit):
@@ -272,6 +311,6 @@ def test_3000_trials_stay_under_10_mb_whatever_is_printed_and_still_open(tasks, 
     assert 4e6 < len(report) < 10e6
     page = visit(report)
     assert "3,000 trials" in page.inner_text("#trials .controls")
-    page.click("#trials tbody button")
+    page.click("#trials tbody a")
     log = page.locator("dialog pre").last.inner_text()
     assert log.startswith("first") and "bytes are left out" in log and log.endswith("last")

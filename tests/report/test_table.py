@@ -29,14 +29,23 @@ def test_analyze_writes_the_page_with_what_a_table_can_fill(lab, visit):
     summary = json.loads(lab.trice("analyze", "runs.csv", "--out", "a/page.html", "--json").stdout)
     page = visit(lab.root / "a/page.html")
     assert page.inner_text("h1") == summary["verdict"] and page.inner_text("#name") == "runs"
-    assert page.locator("#ranking .variant .name").all_inner_texts() == summary["ranking"]
-    assert sections(page) == ["ranking", "forest", "pairs", "cache", "figures", "gate", "trials"]
+    assert page.locator("#ranking .variant .name b").all_inner_texts() == summary["ranking"]
+    assert sections(page) == [
+        "ranking",
+        "cache",
+        "forest",
+        "pairs",
+        "figures",
+        "gate",
+        "trials",
+        "words",
+    ]
     assert rows(page, "cache")[0] == ["Fresh input", "231,245", "346,102"]
     assert "Evidence root" not in page.inner_text("footer")
     page.click("#ranking button:text('no-notes')")
-    page.click("#regressions button.link")
+    page.click("#regressions a")
     assert "In the table\nline 4" in page.inner_text("dialog")
-    assert "Parted" not in page.inner_text("body")
+    assert "parted" not in page.inner_text("body")
 
 
 def test_a_tables_names_are_any_text_and_stay_text_on_a_phone(visit):
@@ -45,17 +54,18 @@ def test_a_tables_names_are_any_text_and_stay_text_on_a_phone(visit):
     for n, name in enumerate(names, 1):
         listed += trials(name, input_tokens=1000, cost=n / 10, replicate=HOSTILE)
     report = page_of(listed, HOSTILE + "\udcff", baseline="<b>raw</b>")
-    page = visit(report, viewport={"width": 360, "height": 700})
+    page = visit(report, viewport={"width": 320, "height": 700})
     assert HOSTILE in page.inner_text("#lead") and HOSTILE in page.inner_text("#name")
-    assert page.locator("#ranking .variant .name").all_text_contents() == names
+    assert page.locator("#ranking .variant .name b").all_text_contents() == names
     for n in range(len(names)):
         page.select_option("#picker select", index=n)
         page.wait_for_selector("#forest svg")
         assert page.inner_text("#tiles b") == f"{90 - 10 * n}% less"
         assert page.locator("#forest .unit").count() == 4
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.click("#trials tbody button")
-    assert page.inner_text("#trial-title").endswith("<b>raw</b>")
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.click("#trials tbody a")
+    assert page.inner_text("#trial-title").endswith(HOSTILE)
+    assert page.inner_text("dialog .side") == "<b>raw</b>"
     assert page.locator("img, main script, dialog h2 b").count() == 0
 
 

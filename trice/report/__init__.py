@@ -1,1 +1,1 @@
-"""What people read of an experiment: a page, a summary in Markdown and a table of trials."""
+"""What people read of an experiment: a page, Markdown, a chart and a table for a paper, and CSV."""

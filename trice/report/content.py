@@ -11,6 +11,7 @@ from trice.claims.pairs import DIGITS, Side
 from trice.formats.base import Role
 from trice.formats.metering import Usage
 from trice.formats.plan import Round
+from trice.report.causes import Causes
 
 
 class Context(NamedTuple):
@@ -57,6 +58,9 @@ class Trial(NamedTuple):
     discarded: int | None = None
     diff: int | None = None
     log: int | None = None
+    steps: int | None = None
+    parted: int | None = None
+    """The first step at which it differs from its baseline, or 0 if there is none."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Breakdown:
     cost: Mapping[Role, Mapping[str, float]] | None = None
     """By kind of token, over the priced pairs."""
     growth: Mapping[Role, Sequence[tuple[int, ...]]] | None = None
+    causes: Causes | None = None
     divergences: Mapping[str, object] = field(default_factory=dict)
     """By `task/replicate`."""
 
@@ -84,6 +89,8 @@ class Content:
     evidence_root: str | None = None
     budget_ratio: float | None = None
     rounds: Sequence[Round] = ()
+    has_actions: bool = False
+    """The page quotes the agent's conversations."""
 
 
 def bill_of(side: Side) -> Bill:

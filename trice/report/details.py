@@ -1,30 +1,29 @@
 """The page's content, from an experiment's plan, receipts and files."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
-from operator import attrgetter
+from itertools import groupby
 from typing import Any
 
 from pydantic_core import from_json
 
 from trice.claims.clusters import clusters_of
-from trice.claims.pairs import DIGITS, Pair, pairs_of, side_of
+from trice.claims.pairs import pairs_of, side_of
 from trice.evidence.stored_json import parse
 from trice.formats import layout
-from trice.formats.base import BASELINE, Role
+from trice.formats.base import BASELINE
 from trice.formats.context import ContextEnvelope
-from trice.formats.metering import Metering, Usage
 from trice.formats.plan import PlannedTask, TrialKey
 from trice.formats.receipt import Receipt
-from trice.report.content import Breakdown, Content, Context, Task, Trial, bill_of
+from trice.report.breakdown import breakdown_of
+from trice.report.content import Content, Context, Task, Trial, bill_of
 from trice.report.excerpts import Excerpts
 from trice.report.results import Results
+from trice.report.steps import parted_at, run_in, step_lines
 
-MOST_CALLS = 200
 MOST_HIDDEN_PARTS = 8
-_KINDS = tuple(Usage.model_fields)
 
 
 def content_of(results: Results, texts: Excerpts) -> Content:
@@ -32,18 +31,35 @@ def content_of(results: Results, texts: Excerpts) -> Content:
     clusters, tasks = clusters_of(plan.tasks), plan.valid_tasks
     numbers = {task.task_id: number for number, task in enumerate(tasks)}
     by_key, divergences = {r.key: r for r in receipts}, _divergences(results)
+    trials, has_actions = [], False
+    # Conversations are large, so only one task's are held at a time.
+    for task_id, own in groupby(receipts, key=lambda receipt: receipt.task_id):
+        runs = {receipt.key: run_in(results, receipt) for receipt in own}
+        has_actions |= any(runs.values())
+        for key, run in runs.items():
+            trial = _trial(by_key[key], numbers[task_id], by_key, results, texts)
+            lines = step_lines(by_key[key], run)
+            steps = (
+                texts.add(lines, lines.encode, 2 if by_key[key].passed else 8) if lines else None
+            )
+            twin = None if key.condition == BASELINE else runs.get(key._replace(condition=BASELINE))
+            trials.append(trial._replace(steps=steps, parted=parted_at(twin, run)))
     return Content(
         name=plan.name,
         conditions=plan.conditions,
         tasks=[Task(t.task_id, clusters[t.task_id], _contexts(t, results, texts)) for t in tasks],
-        trials=[_trial(r, numbers[r.task_id], by_key, results, texts) for r in receipts],
+        trials=trials,
         breakdowns=[
-            _breakdown(name, paired.pairs, by_key, divergences.get(name, {}))
+            replace(
+                breakdown_of(results.summary.comparisons[name], paired.pairs, by_key),
+                divergences=divergences.get(name, {}),
+            )
             for name, paired in pairs_of(plan, receipts, results.summary.token_source).items()
         ],
         evidence_root=results.evidence_root,
         budget_ratio=plan.budget_ratio,
         rounds=plan.earlier_rounds,
+        has_actions=has_actions,
     )
 
 
@@ -56,29 +72,6 @@ def _contexts(task: PlannedTask, results: Results, texts: Excerpts) -> list[Cont
         return Context(own.policy, own.size_bytes, own.evidence_recall, history, dropped)
 
     return [context(name) for name in results.plan.conditions]
-
-
-def _breakdown(
-    variant: str,
-    pairs: Sequence[Pair],
-    receipts: Mapping[TrialKey, Receipt],
-    divergences: Mapping[str, object],
-) -> Breakdown:
-    def meterings(pairs: Sequence[Pair]) -> dict[Role, list[Metering]]:
-        def of(name: str) -> list[Metering]:
-            own = (receipts[TrialKey(pair.task_id, name, pair.replicate)] for pair in pairs)
-            return [receipt.metering for receipt in own if receipt.metering]
-
-        return {"baseline": of(BASELINE), "trice": of(variant)}
-
-    counted = meterings([pair for pair in pairs if pair.counted])
-    priced = meterings([pair for pair in pairs if pair.priced])
-    return Breakdown(
-        usage={role: Usage.total(each.usage for each in own) for role, own in counted.items()},
-        cost={role: _cost(own) for role, own in priced.items()} if priced["trice"] else None,
-        growth={role: _growth(own) for role, own in counted.items()},
-        divergences=divergences,
-    )
 
 
 def _trial(
@@ -146,30 +139,6 @@ def _dropped(
     if not (variant.actions or baseline.actions):
         return None
     return texts.add(("dropped", variant.policy_sha256, baseline.policy_sha256), listing, 3)
-
-
-def _growth(meterings: Iterable[Metering]) -> list[tuple[int, ...]]:
-    """For each call's number: the trials that got so far, and the quartiles of their input."""
-    runs = (
-        [
-            usage.fresh_input + usage.cache_read + usage.cache_write
-            for call in metering.calls
-            if call.kind == "model" and (usage := call.usage)
-        ]
-        for metering in meterings
-    )
-    answered = ([size for size in run if size][:MOST_CALLS] for run in runs)
-    columns = (sorted(filter(None, column)) for column in zip_longest(*answered))
-    return [(len(c), c[len(c) // 4], _median(c), c[-1 - len(c) // 4]) for c in columns]
-
-
-def _median(ordered: Sequence[int]) -> int:
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) // 2
-
-
-def _cost(meterings: Iterable[Metering]) -> dict[str, float]:
-    costs = [call.cost for metering in meterings for call in metering.calls if call.cost]
-    return {kind: round(sum(map(attrgetter(kind), costs)), DIGITS) for kind in _KINDS}
 
 
 def _divergences(results: Results) -> dict[str, dict[str, object]]:

@@ -6,15 +6,18 @@ import re
 from functools import cache
 from pathlib import Path
 
-from trice.claims.overview import lead, level_in_words, ranked, ranking_rows, sizes
-from trice.claims.rules import in_order
+from trice.claims.overview import kind_rows, lead, level_in_words, ranked, sizes
 from trice.formats.base import sha256
+from trice.formats.latex import ESCAPES
 from trice.formats.summary import Comparison, Summary
+from trice.report import rules
 from trice.report.content import Content, Trial
+from trice.report.decisions import Row, bill_heading, decision_rows, stopping_note
 from trice.report.details import content_of
 from trice.report.excerpts import Excerpts, script_json
+from trice.report.paper import axis_of, decisions_latex, decisions_svg
 from trice.report.results import Results
-from trice.report.words import REHEARSAL, shared_notes
+from trice.report.words import BY_KIND, KINDS, REHEARSAL, shared_notes, terms
 
 _PART = re.compile(rb' data-part="(\w+)">')
 _LONGEST_NOTE = 1000
@@ -30,11 +33,20 @@ def render(results: Results) -> bytes:
 
 def page_of(summary: Summary, content: Content, texts: Excerpts) -> bytes:
     """The decision is in the markup, so that it can be read where scripts don't run."""
-    heading, *rows = ranking_rows(summary)
+    rows = decision_rows(summary)
     overview = summary.model_dump(include=_OVERALL) | {
         "notes": [note[:_LONGEST_NOTE] for note in shared_notes(summary)],
-        "bill_heading": heading[2],
-        "ranked": list(map(_comparison, ranked(summary), rows, strict=True)),
+        "bill_heading": bill_heading(summary),
+        "ranked": [_comparison(*each, summary) for each in zip(ranked(summary), rows, strict=True)],
+        "axis": axis_of(summary, rows)._asdict(),
+        "stopping_note": stopping_note(summary),
+        "terms": terms(summary),
+        "kinds": list(KINDS.items()),
+        "about_kinds": BY_KIND,
+        "about_rules": rules.INTRODUCTION,
+        "svg": decisions_svg(summary),
+        "latex": decisions_latex(summary),
+        "latex_escapes": ESCAPES,
         "trial_columns": Trial._fields,
     }
     parts = {
@@ -50,13 +62,13 @@ def page_of(summary: Summary, content: Content, texts: Excerpts) -> bytes:
     return _PART.sub(lambda found: found[0] + parts[found[1].decode()], _template())
 
 
-def _comparison(found: Comparison, row: tuple[str, ...]) -> dict[str, object]:
-    """With the words of its `row` in the terminal's ranking."""
-    columns = ("bill", "interval", "dearer", "passed", "baseline_passed", "why")
-    return found.model_dump(exclude=_UNSHOWN | {"s_tier_gate"}) | {
+def _comparison(found: Comparison, row: Row, summary: Summary) -> dict[str, object]:
+    return found.model_dump(exclude=_UNSHOWN | {"s_tier_gate", "custom_gate", "by_kind"}) | {
         "notes": [note[:_LONGEST_NOTE] for note in found.notes],
-        "rules": in_order(found.s_tier_gate),
-        "words": dict(zip(columns, row[2:], strict=True), level=level_in_words(found)),
+        "row": row._asdict(),
+        "kind_rows": list(kind_rows(found))[1:],
+        "level": level_in_words(found),
+        "checklist": rules.checklist_of(found, summary)._asdict(),
     }
 
 
@@ -66,7 +78,10 @@ def _text(text: str) -> bytes:
 
 @cache
 def _template() -> bytes:
-    scripts = ("parts.js", "charts.js", "ranking.js", "trials.js", "variant.js", "page.js")
+    scripts = (
+        *("parts.js", "saving.js", "charts.js", "ranking.js", "causes.js", "pair.js"),
+        *("trials.js", "variant.js", "page.js"),
+    )
     page, style, *pieces = (
         (Path(__file__).with_name("template") / name).read_bytes()
         for name in ("page.html", "page.css", *scripts)

@@ -15,7 +15,7 @@ class Results(NamedTuple):
     summary: Summary
     evidence_root: str
     read: Callable[[str], bytes]
-    """A public file, by its name in the out directory."""
+    """A file, by its name in the out directory. It raises `InputError` for a withheld one."""
     has_divergences: bool
     attempts: Sequence[Attempt] = ()
 

@@ -12,16 +12,17 @@ const key = (entries) =>
   h("p", { class: "key" }, entries.map(([name, text]) =>
     h("span", {}, h("i", { style: `background:${colour(name)}` }), text)));
 
-function chart(description, draw) {
-  const holder = h("div");
+// `draw` takes a width, and returns the height and the marks. `keys` say what the colours mean.
+function chart(title, draw, keys = []) {
+  const holder = h("div", { class: "chart" });
   let drawnAt = 0;
-  new ResizeObserver(() => {
-    const width = holder.clientWidth;
+  holder.drawAt = (width) => {
     if (!width || width === drawnAt) return;
     const [height, ...marks] = draw((drawnAt = width));
-    holder.replaceChildren(s("svg", { height, role: "img", "aria-label": description }, marks));
-  }).observe(holder);
-  return holder;
+    holder.replaceChildren(s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title }, marks));
+  };
+  new ResizeObserver(() => holder.drawAt(holder.clientWidth)).observe(holder);
+  return [holder, h("div", { class: "between" }, key(keys), saveButton("Save as SVG", title, "svg", () => svgOf(title, draw, keys)))];
 }
 
 // Of `values` in order of preference, those that stand at least `gap` apart.
@@ -56,7 +57,7 @@ function savingAxis(savings, intervals, reach) {
     const kept = spaced(ticks.filter(shown), x, 74);
     return {
       x,
-      labels: (y, less) => kept.map((v) => label(x(v), y, v ? `${whole(Math.abs(v) * 100)}% ${v < 0 ? "more" : less}` : "same", "middle")),
+      labels: (y, less) => kept.map((v) => label(x(v), y, v ? `${whole(Math.abs(v) * 100)}% ${v < 0 ? "more" : less}` : "no change", "middle")),
       grid: (top, bottom) => [
         kept.map((v) => line(x(v), top, x(v), bottom, v ? "grid" : "zero")),
         line(x(summary.min_saving), top, x(summary.min_saving), bottom, "target"),
@@ -87,11 +88,12 @@ function forestPlot(variant) {
     saving: 1 - total(listed, "trice") / total(listed, "baseline"),
     range: extent(listed.map((pair) => pair.saving)),
     regressed: listed.some((pair) => pair.regressed),
-  })).sort((a, b) => b.saving - a.saving);
-  const named = rows.length <= 60, step = named ? (rows.length > 25 ? 15 : 22) : 480 / rows.length;
+  })).sort((a, b) => a.regressed - b.regressed || b.saving - a.saving);
+  const named = rows.length <= 60, step = named ? (rows.length > 25 ? 13 : 22) : 360 / rows.length;
   const axisAt = savingAxis(rows.flatMap((r) => r.range), [overall], 1);
   const title = `${variant.priced ? "Bill" : "Input tokens"} by ${unit}`;
-  const plot = chart(title, (width) => {
+  const keys = rows.some((r) => r.regressed) ? [["trice", "Nothing broke"], ["bad", "Failed where the baseline passed, so listed last"]] : [];
+  const plot = chart(`${title}: ${variant.name}`, (width) => {
     const longest = Math.max(6, ...(named ? rows.map((r) => r.name.length) : []));
     const left = Math.min(longest * 6.8 + 14, width * 0.3), top = 24;
     const bottom = top + rows.length * step + 36, letters = Math.floor((left - 8) / 6.6);
@@ -101,14 +103,14 @@ function forestPlot(variant) {
       bottom + 24,
       axis.grid(top, bottom),
       axis.labels(bottom + 13, less),
-      label(x(summary.min_saving), 11, `${leastWorth()} ${less} is worth adopting`, "middle", "goal"),
+      label(Math.min(Math.max(x(summary.min_saving), 90), width - 90), 11, `${leastWorth()} ${less} is worth adopting`, "middle", "goal"),
       rows.map(({ name, listed, saving, range, regressed }, i) => {
         const at = top + (i + 0.5) * step;
         return s("g", { class: "unit" },
           s("title", {}, `${name}: ${change(saving, less)}, ${counting(listed.length, "pair")}`),
           s("line", { x1: x(range[0]), x2: x(range[1]), y1: at, y2: at, class: "range", opacity: named ? 1 : 0.35 }),
           s("circle", { cx: x(saving), cy: at, r: named ? 4.5 : 2, fill: colour(regressed ? "bad" : "trice") }),
-          named && label(0, at, shortened(name, letters), "start"),
+          named && label(0, at, shortened(name, letters), "start", regressed ? "broken" : null),
           named && label(width, at, figure(saving), "end"));
       }),
       line(0, bottom - 32, width, bottom - 32, "grid"),
@@ -116,21 +118,22 @@ function forestPlot(variant) {
       axis.interval(overall, y, colour("ink")),
       label(width, y, figure(overall.estimate), "end", "strong"),
     ];
-  });
-  const lede = `A dot is one ${unit}'s total against the baseline's, and its line spans its pairs. The diamond is the whole, with its 95% interval. Log scale.`;
-  const keyed = rows.some((r) => r.regressed) && key([["trice", "No regression"], ["bad", "Has a regression"]]);
-  return section("forest", title, lede, plot, keyed);
+  }, keys);
+  const lede = `A dot is one ${unit} against the baseline, and its line spans the repeats. The diamond is the whole, with its 95% interval; ` +
+    "an arrowhead means that it goes on past the edge. Half and double are equally far from the middle.";
+  return section("forest", title, lede, plot);
 }
 
 function pairPlot(variant) {
   // A trial at a price of zero has no place on a log axis.
   const { amount, priced, name } = variant, pairs = measured(variant).filter((pair) => amount(pair.trice));
   if (!pairs.length) return null;
-  const kinds = [["trice", "Both solved"], ["baseline", "Neither"], ["good", `Only ${name}`], ["bad", `Only ${baseline.name}`]];
+  const kinds = [["trice", "Both solved"], ["baseline", "Neither solved"], ["good", `Only ${name} solved`], ["bad", `Only ${baseline.name} solved`]];
   const kind = (pair) => (pair.regressed ? 3 : pair.improved ? 2 : pair.trice.passed ? 0 : 1);
   const [least, most] = extent(pairs.flatMap((pair) => ROLES.map((role) => Math.log10(amount(pair[role])))));
   const low = least - 0.12, high = most + 0.12, [unit, mark] = priced ? [dollars, "$"] : [whole, ""];
   const title = `${priced ? "Cost" : "Input tokens"} of each pair`;
+  const present = kinds.filter((_, i) => pairs.some((pair) => kind(pair) === i));
   const plot = chart(title, (width) => {
     const decades = Array.from({ length: 24 }, (_, i) => i - 9), tick = (v) => mark + brief(10 ** v);
     const ticks = [1, 3, 2, 5, 1.5, 7].flatMap((n) => decades.map((d) => d + Math.log10(n))).filter((v) => v >= low && v <= high);
@@ -159,10 +162,10 @@ function pairPlot(variant) {
           click: () => openTrial(pair.trice),
         }, s("title", {}, `${pairName(pair)}: ${unit(amount(pair.baseline))} to ${unit(amount(pair.trice))}`))),
     ];
-  });
-  const present = kinds.filter((_, i) => pairs.some((pair) => kind(pair) === i));
-  const lede = `Below the solid line ${name} ${priced ? "cost less" : "used fewer"}; below the dashed one it saved over ${leastWorth()}.`;
-  return section("pairs", title, lede, plot, key(present));
+  }, present);
+  const lede = `A dot is a pair: one trial of each side on the same task. Below the solid line ${name} ${priced ? "cost less" : "used fewer"}; ` +
+    `below the dashed one it saved over ${leastWorth()}. Click a dot to open it.`;
+  return section("pairs", title, lede, plot);
 }
 
 function growthPlot(variant) {
@@ -186,31 +189,7 @@ function growthPlot(variant) {
             s("title", {}, `${name}, call ${i + 1}: ${whole(median)} over ${counting(reached, "trial")}`))),
       ]),
     ];
-  });
-  const lede = "The median and the middle half of the trials that got as far as each call.";
-  return section("growth", "Context growth", lede, plot, key(sides(variant)));
-}
-
-function cacheSplit(variant) {
-  const { found, usage, cost } = variant;
-  const kinds = [["fresh_input", "Fresh input"], ["cache_read", "Cache read"], ["cache_write", "Cache write"], ["output", "Output"]];
-  const sum = (amounts) => kinds.reduce((total, [kind]) => total + amounts[kind], 0);
-  if (!usage || !ROLES.some((c) => sum(usage[c]))) return null;
-  const bars = (title, amounts, unit) => {
-    const most = Math.max(...ROLES.map((c) => sum(amounts[c])));
-    return h("div", {}, h("h3", {}, title),
-      sides(variant).map(([c, condition]) => [
-        h("p", { class: "between" }, soft(condition), unit(sum(amounts[c]))),
-        h("div", { class: "bar", style: `width:${(100 * sum(amounts[c])) / (most || 1)}%` }, kinds.map(([kind, name]) =>
-          h("i", { title: name, style: `flex-grow:${(1000 * amounts[c][kind]) / (sum(amounts[c]) || 1)};background:${colour(kind)}` }))),
-      ]),
-      table(["", baseline.name, variant.name], kinds.map(([kind, name]) => [name, ...ROLES.map((c) => unit(amounts[c][kind]))])));
-  };
-  const lede = `As the ${isTable ? "table gives" : "provider reported"} it. Cached input is cheaper, so fewer tokens can still cost more.`;
-  const unpriced = !cost && !isTable && h("p", { class: "soft" }, "No pair has a price for all its calls. A suite's ", h("code", {}, "prices"), " can give one.");
-  return section("cache", `${cost ? "Cost" : "Tokens"}, split by cache`, lede, key(kinds),
-    h("div", { class: cost ? "beside" : null, style: "column-gap:36px" },
-      cost && bars(`Cost, over ${counting(found.priced_pairs, "priced pair")}`, cost, dollars),
-      bars(`Tokens, over ${counting(found.pairs - found.uncounted_pairs, "pair")}`, usage, whole)),
-    unpriced);
+  }, sides(variant));
+  const lede = "Each call carries the conversation so far. The line is the typical trial, and the band holds the middle half of those that got so far.";
+  return section("growth", "How the calls grow", lede, plot);
 }

@@ -91,7 +91,7 @@ function changeSpan(interval, less) {
 }
 const pointsSpan = (interval) => (hasEnds(interval) ? `${points(interval.low)} to ${points(interval.high)}` : "");
 const costOf = (trial) => `${trial.isPartial && trial.cost !== null ? "≥ " : ""}${dollars(trial.cost)}`;
-const pairName = (pair) => `${pair.task.id}, replicate ${pair.replicate}`;
+const pairName = (pair) => `${pair.task.id}, run ${pair.replicate}`;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -108,20 +108,25 @@ const section = (id, title, lede, ...children) =>
   h("section", { id }, h("h2", {}, title), h("p", { class: "lede" }, lede), children);
 const notes = (lines) => lines.length > 0 && h("ul", { class: "notes" }, lines.map((line) => h("li", {}, line)));
 const row = (cells, attributes = {}) => h("tr", attributes, cells.map((cell) => h("td", {}, cell)));
-const table = (heading, rows) =>
-  h("div", { class: "scroll" }, h("table", {},
+function table(title, heading, rows) {
+  const element = h("table", {},
     h("thead", {}, h("tr", {}, heading.map((name) => h("th", {}, name)))),
-    h("tbody", {}, rows.filter(Boolean).map((cells) => row(cells)))));
+    h("tbody", {}, rows.filter(Boolean).map((cells) => row(cells))));
+  return h("div", {}, h("div", { class: "scroll" }, element),
+    h("p", { class: "saves" }, saveButton("Save as LaTeX", title, "tex", () => latexOf(title, element))));
+}
 
-// Shows `items` in `holder`, a page at a time. The button stands wherever the caller puts it.
+// Shows `items` in `holder`, a page at a time. Returns the button for more, and the line that
+// takes its place on paper.
 function paged(holder, items, size, show) {
   let shown = 0;
-  const button = h("button", { class: "plain", click: more });
+  const button = h("button", { class: "plain", click: more }), said = h("p", { class: "printed" });
   function more() {
     holder.append(...items.slice(shown, (shown += size)).map(show));
     button.textContent = `Show more (${whole(items.length - shown)} left)`;
-    button.hidden = shown >= items.length;
+    said.textContent = `Only the first ${whole(shown)} of ${whole(items.length)} are printed. "Show more" on the page adds the others.`;
+    button.hidden = said.hidden = shown >= items.length;
   }
   more();
-  return button;
+  return h("div", { class: "more" }, button, said);
 }
