@@ -78,7 +78,7 @@ def mine(
     ):
         miner = _Miner(out, options, pool, checks, progress, tell, deadline)
         results = list(threads.map(miner.mine, origins))
-    if all(result.error for result in results):
+    if all(result.error and not result.tasks for result in results):
         raise InputError(str(results[0].error))
     if tasks := {task.task_id: task for result in results for task in result.tasks}:
         _refuse_to_lose_edits(out)
