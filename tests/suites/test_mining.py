@@ -208,3 +208,18 @@ def test_a_shallow_clone_is_mined_as_far_as_it_goes(lab, repo):
     git(lab.root, "clone", "--depth=2", repo.as_uri(), "shallow")
     history = History(Origin(str(lab.root / "shallow")))
     assert [found.id for found in history.candidates(None)] == [fixed]
+
+
+def test_a_bystander_that_the_bug_fails_only_once_must_merely_keep_passing(lab, repo):
+    once = lab.root / "once"
+    bystander = f"""
+def test_bystander():
+    import os
+    if add(2, 3) != 5 and not os.path.exists("{once}"):
+        os.mkdir("{once}")
+        assert False
+"""
+    commit(repo, {"calc.py": FIXED, "tests/test_calc.py": NEW + bystander}, "Make add a sum")
+    mine(lab, "--sandbox", "none")
+    assert tasks(lab)[0]["fail_to_pass"] == ["tests/test_calc.py::test_sum"]
+    assert "tests/test_calc.py::test_bystander" in tasks(lab)[0]["pass_to_pass"]

@@ -11,7 +11,7 @@ from trice.errors import InputError
 from trice.formats.files import validate
 from trice.formats.suite import GitSource, Suite, Task, TaskOptions
 from trice.grading.checks import Checked, check_task
-from trice.grading.verifier import Observed, is_pytest
+from trice.grading.verifier import Observed
 from trice.locations import cache_dir
 from trice.runner.executors.pool import Pool
 from trice.runner.executors.worker import Worker
@@ -160,20 +160,23 @@ class Candidate:
             plan, inputs = resolve(suite, Path(folder, "suite.json"), options)
         answers = frozenset({*inputs.answers, str(cache_dir())})
         spec = unchecked_spec(plan, plan.tasks[0], inputs, answers)
-        picked = sorted({test.partition("[")[0] for test in task.fail_to_pass})
-        can_pick = not self._options.verify_cmd and is_pytest(quick) and len(picked) <= _MAX_PICKED
 
         def run(worker: Worker, spec: TaskSpec, layers: Sequence[Changes], _: object) -> Observed:
-            """Without the fix, a repeat only has to show that the failing tests fail again."""
-            if len(layers) == 1 and can_pick and picked and all(".py::" in test for test in picked):
-                words = [
-                    word for word in spec.task.verifier.command if word not in self._test_files
-                ]
-                verifier = spec.task.verifier.model_copy(update={"command": (*words, *picked)})
-                spec = replace(spec, task=spec.task.model_copy(update={"verifier": verifier}))
-            return self._run(worker, spec, layers)
+            is_untouched = len(layers) == 1
+            return self._run(worker, self._narrowed(spec) if is_untouched else spec, layers)
 
         return pool.submit(check_task, spec, run=run).result()
+
+    def _narrowed(self, spec: TaskSpec) -> TaskSpec:
+        """Without the fix, a repeat only has to show that the failing tests fail again."""
+        verifier = spec.task.verifier
+        picked = sorted({test.partition("[")[0] for test in verifier.fail_to_pass})
+        are_pytests = not self._options.verify_cmd and all(".py::" in test for test in picked)
+        if not (are_pytests and 0 < len(picked) <= _MAX_PICKED):
+            return spec
+        words = [word for word in verifier.command if word not in self._test_files]
+        verifier = verifier.model_copy(update={"command": (*words, *picked)})
+        return replace(spec, task=spec.task.model_copy(update={"verifier": verifier}))
 
     def _with_lists(self, task: Task, turned: set[str], wanted: set[str]) -> Task:
         """`wanted` are the tests that a solution must pass, and `turned` those that fail now."""
