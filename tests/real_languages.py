@@ -9,8 +9,8 @@ import pytest
 from tests.kit import commit, write_files
 
 MESSAGE = (
-    "Adding two numbers gives their difference\n\nWhen add is called with two and three, it returns "
-    "minus one. It should return five, and likewise the sum of any other two numbers."
+    "Adding two numbers gives their difference\n\nWhen add is called with two and three, it "
+    "returns minus one. It should return five, and likewise the sum of any other two numbers."
 )
 
 

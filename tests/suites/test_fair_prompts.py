@@ -25,8 +25,8 @@ from trice.suites.writing import SuiteWriter
 from trice.workspace.snapshot import REGULAR, File
 
 LONG = (
-    "Adding two numbers gives their difference\n\nWhen add is called with two and three, it returns "
-    "minus one. It should return five, and likewise the sum of any other two numbers."
+    "Adding two numbers gives their difference\n\nWhen add is called with two and three, it "
+    "returns minus one. It should return five, and likewise the sum of any other two numbers."
 )
 QUICK = ("--verify-cmd", "grep -qF + calc.py", "--sandbox", "none", "--repeats", 2)
 
@@ -46,7 +46,7 @@ def needs(*parts, prompt=""):
         (
             "a.py",
             "def load(path):\n    return path\n",
-            "def load(\n    path,\n    defaults=True,\n):\n    # Why.\n    kept = 1\n    return path\n",
+            "def load(\n    path,\n    defaults=True,\n):\n    # Why.\n    kept = 1\n",
             "load('a', defaults=False)\n",
             ["def load(path, defaults=True)"],
         ),
@@ -80,6 +80,13 @@ def needs(*parts, prompt=""):
 )
 def test_what_the_tests_need_of_the_fix_is_found(path, old, new, test, wanted):
     assert needs(path, old, new, f"tests/{path}", test) == wanted
+
+
+def test_a_name_that_a_long_text_does_not_explain_has_the_tests_shown():
+    made = change("a.py", "config = {}", "config['OLD_KEYS']\n", "test_a.py", "f('OLD_KEYS')\n")
+    for text, is_shown in ((LONG, True), (f"{LONG} Use OLD_KEYS.", False)):
+        found = needs_of(made, text, lambda _: False)
+        assert bool(fairness.why_tests_must_be_shown(text, made, found)) == is_shown
 
 
 def test_what_the_prompt_says_is_not_said_again():

@@ -24,6 +24,9 @@ def why_tests_must_be_shown(text: str, change: Change, needs: Sequence[Need]) ->
         return "the text is too short to describe them"
     if any(edit.added and not grammar_of(edit.path) for edit in change.tests):
         return "they compare with files of their own"
+    # A signature or a message says something of its purpose. A name alone does not.
+    if any(not need.name and need.text.isidentifier() for need in needs):
+        return "they use a name that the text does not explain"
     if sum(not need.name or need.name not in text for need in needs) > MAX_UNEXPLAINED:
         return "the text leaves out much of what they use"
     return None
@@ -33,7 +36,7 @@ def with_needs(text: str, needs: Sequence[Need]) -> str:
     if not needs:
         return text
     lines = "".join(f"\n- `{need.text}` ({need.path})" for need in needs)
-    return f"{text}\n\nThe tests rely on these signatures, names and texts, exactly:{lines}"
+    return f"{text}\n\nThe tests rely on these signatures and texts, exactly:{lines}"
 
 
 def with_tests_named(text: str, change: Change, failing: Sequence[str]) -> str:
