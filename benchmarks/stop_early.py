@@ -68,9 +68,13 @@ class Experiment:
         return own[:count]
 
     def standing(self, index: int, schedule: Schedule, look: int, chances: int) -> Standing:
-        count, at_look = schedule.seen_by(look), schedule.look(look)
-        setup = Setup(count, count, "metered", 0.6, MARGIN, "tasks", chances=chances, look=at_look)
-        return Standing(setup, Paired(self.pairs(index, count), []))
+        pairs = self.pairs(index, schedule.seen_by(look))
+        return Standing(setup_at(schedule, look, chances), Paired(pairs, []))
+
+
+def setup_at(schedule: Schedule, look: int, chances: int) -> Setup:
+    count, at_look = schedule.seen_by(look), schedule.look(look)
+    return Setup(count, count, "metered", 0.6, MARGIN, "tasks", chances=chances, look=at_look)
 
 
 class Outcome(NamedTuple):

@@ -2,68 +2,121 @@
 
     python benchmarks/stop_early_errors.py [DATA] [--runs N] [--table NAME]...
 
-Experiments are drawn as in `stop_early.py`, with every variant on a boundary. An adoption at any
+Tasks and runs are drawn as in `stop_early.py`. Every variant is on a boundary. An adoption at any
 look counts, even after one that would have rejected the variant, so each rate is an upper limit.
 """
 
 import argparse
 import json
-import random
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
-from decisions import MARGIN, moved
-from real_tables import Study, studies
-from stop_early import Experiment, Variant, variants_of
+from decisions import MARGIN
+from real_tables import Arm, Study, studies
+from stop_early import Experiment, setup_at, variants_of
 
-from trice.claims.decision import grounds_of, may_adopt
+from trice.claims.decision import grounds_of
 from trice.claims.figures import pass_change
-from trice.claims.pairs import Side
-from trice.claims.race import run_race
+from trice.claims.pairs import Pair, Paired, Side
+from trice.claims.race import Standing, run_race
 from trice.claims.schedule import Schedule
+from trice.stats.intervals import weighted_saving
+from trice.stats.passes import may_hold
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOW_UPS = 0.05
-SETTINGS = ((60, 1), (150, 1), (300, 1), (150, 5), (300, 12))
+SETTINGS = ((60, 1), (150, 1), (400, 1), (150, 5), (300, 12))
 """The tasks and the variants of an experiment."""
+USUAL_COSTS = {
+    "saves nothing": 1,
+    "saves 30% but for blow-ups": 0.7,
+    "saves 60% but for blow-ups": 0.4,
+    "loses the margin": None,
+}
+"""What a variant costs on most tasks. On one in twenty, it costs enough to make up for that."""
 
 
-def saves_nothing(study: Study, usual: float) -> list[Variant]:
-    """Each costs the `usual` share, but on one task in twenty enough to make up for that."""
-    worst = (1 - (1 - BLOW_UPS) * usual) / BLOW_UPS
+class Runs(NamedTuple):
+    """One condition's runs as arrays, since so many are drawn. Costs average one."""
 
-    def variant(arm: list[list[Side]]) -> Variant:
-        level = moved(study.baseline, arm, 1, None)
+    costs: np.ndarray
+    passes: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+    pass_rate: float
 
-        def move(side: Side, draw: random.Random) -> Side:
-            times, side = worst if draw.random() < BLOW_UPS else usual, level(side, draw)
-            return Side(True, side.tokens, side.cost * times)
+    @classmethod
+    def of(cls, arm: Arm) -> Runs:
+        counts = np.array([len(own) for own in arm])
+        costs, passes = np.array([(side.cost, side.passed) for own in arm for side in own]).T
+        weights = np.repeat(1 / counts / len(arm), counts)
+        starts = counts.cumsum() - counts
+        return cls(costs / (weights @ costs), passes > 0, starts, counts, weights @ passes)
 
-        return Variant(arm, move, 1, 0)
+    def of_tasks(self, tasks: np.ndarray, draw: np.random.Generator) -> tuple[np.ndarray, ...]:
+        chosen = self.starts[tasks] + draw.integers(self.counts[tasks])
+        return self.costs[chosen], self.passes[chosen]
 
-    return list(map(variant, study.variants))
 
+def adopts(costs: np.ndarray, passes: np.ndarray, schedule: Schedule, chances: int) -> bool:
+    """By the real decision. Some of its conditions are tried first, which only saves time.
 
-def adopts(experiment: Experiment, index: int, schedule: Schedule) -> bool:
-    """By the real decision. A look whose plain z is under 1.5 can't adopt, and is passed over."""
-    pairs = experiment.pairs(index, schedule.tasks)
-    saved = np.array([pair.baseline.cost - pair.variant.cost for pair in pairs])
-    held = np.array([pair.pass_difference + MARGIN for pair in pairs])
+    Each array has a row for the variant, and then one for the baseline.
+    """
     for look, size in enumerate(schedule.sizes, 1):
-        seen = saved[:size], held[:size]
-        if size >= 30 and all(each.mean() * size**0.5 >= 1.5 * each.std() for each in seen):
-            found = experiment.standing(index, schedule, look, len(experiment.variants))
-            if may_adopt(found.setup, found.views) and found.decision == "adopt":
-                return True
+        setup, (own, other) = setup_at(schedule, look, chances), costs[:, :size]
+        nets = passes[0, :size].astype(int) - passes[1, :size]
+        gaps = other - own, nets + MARGIN
+        if size < setup.fewest_tasks or any(g.mean() * size**0.5 < 1.5 * g.std() for g in gaps):
+            continue
+        if not may_hold(
+            [(n, 1) for n in nets.tolist()], -MARGIN, setup.lower(setup.pass_tail).tail
+        ):
+            continue
+        sums = list(zip(own.tolist(), other.tolist(), strict=True))
+        if weighted_saving(sums, setup.lower(setup.saving_tail).tail).low <= 0:
+            continue
+        pairs = [
+            Pair(
+                str(n), "", Side(bool(passes[1, n]), 1, first), Side(bool(passes[0, n]), 1, second)
+            )
+            for n, (second, first) in enumerate(sums)
+        ]
+        if Standing(setup, Paired(pairs, [])).decision == "adopt":
+            return True
     return False
 
 
-def adoption_rate(baseline, variants: list[Variant], tasks: int, count: int, runs: int) -> float:
-    schedule, draw = Schedule.of(tasks, tasks), random.Random(f"{tasks} {count}")
-    drawn = (Experiment(baseline, draw.sample(variants, count), draw.random()) for _ in range(runs))
-    return fmean(any(adopts(each, n, schedule) for n in range(count)) for each in drawn)
+def adoption_rate(study: Study, usual: float | None, size: int, count: int, runs: int) -> float:
+    """With a `usual` cost, the variants solve every task and the baseline six in ten, so that the
+    bill alone decides. Without, they cost 70% less, and tasks are broken or mended at random.
+    """
+    baseline, *variants = map(Runs.of, (study.baseline, *study.variants))
+    schedule, draw = Schedule.of(size, size), np.random.default_rng([size, count])
+
+    def moved(variant: Runs, tasks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (costs, passes), lots = variant.of_tasks(tasks, draw), draw.random(size)
+        if usual:
+            worst = (1 - (1 - BLOW_UPS) * usual) / BLOW_UPS
+            return costs * np.where(lots < BLOW_UPS, worst, usual), np.full(size, True)
+        rate, wanted = variant.pass_rate, baseline.pass_rate - MARGIN
+        if rate > wanted:
+            return 0.3 * costs, passes & (lots < wanted / rate)
+        return 0.3 * costs, passes | (lots * (1 - rate) < wanted - rate)
+
+    def experiment() -> bool:
+        tasks = draw.integers(len(study.baseline), size=size)
+        first, passed = baseline.of_tasks(tasks, draw)
+        passed = draw.random(size) < 0.6 if usual else passed
+        drawn = (moved(variants[n], tasks) for n in draw.permutation(len(variants))[:count])
+        return any(
+            adopts(np.stack([costs, first]), np.stack([passes, passed]), schedule, count)
+            for costs, passes in drawn
+        )
+
+    return fmean(experiment() for _ in range(runs))
 
 
 def coverage(study: Study, ratio: float, runs: int) -> dict[str, float]:
@@ -83,24 +136,14 @@ def coverage(study: Study, ratio: float, runs: int) -> dict[str, float]:
 
 
 def errors(study: Study, runs: int) -> dict[str, dict]:
-    # The variants solve every task and the baseline six in ten, so that the bill alone decides.
-    draw = random.Random(0)
-    weak = [[replace(s, passed=draw.random() < 0.6) for s in own] for own in study.baseline]
-    losing = [variants_of(study, [(0.3, -MARGIN)], n)[0] for n in range(len(study.variants))]
-    truths = {
-        "saves nothing": (weak, saves_nothing(study, 1)),
-        "saves 30% but for blow-ups": (weak, saves_nothing(study, 0.7)),
-        "saves 60% but for blow-ups": (weak, saves_nothing(study, 0.4)),
-        "loses the margin": (study.baseline, losing),
-    }
     results = {}
-    for truth, drawn_from in truths.items():
+    for truth, usual in USUAL_COSTS.items():
         results[truth] = {
-            f"{tasks} tasks, {count} variants": adoption_rate(*drawn_from, tasks, count, runs)
+            f"{tasks} tasks, {count} variants": adoption_rate(study, usual, tasks, count, runs)
             for tasks, count in SETTINGS
         }
         print(truth, results[truth], flush=True)
-    results["coverage"] = {ratio: coverage(study, ratio, runs // 5) for ratio in (0.7, 1, 1.3)}
+    results["coverage"] = {ratio: coverage(study, ratio, runs // 10) for ratio in (0.7, 1, 1.3)}
     print("coverage", results["coverage"], flush=True)
     return results
 

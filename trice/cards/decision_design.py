@@ -32,6 +32,8 @@ def decision_design(summary: Summary, setup: Setup, protocol: Plan | None) -> De
         outlook = outlook_of(found)
         if found.grounds and "unpriced" in found.grounds.obstacles:
             facts[name] = "some of its calls have no price; give one under 'prices'"
+        elif found.took_effect is False:
+            facts[name] = "it did not take effect; correct it, and check it with --rehearse"
         elif outlook is None or outlook.bill_variance is None:
             facts[name] = "too few of its pairs have a count to design from"
         elif size := size_to_settle(outlook, setup, fewest=2):

@@ -26,8 +26,8 @@ _FIXED: dict[Caveat, str] = {
     "as first runs, so the bill here is more than was spent.",
     "several_variants": "With several variants one may look good by chance, so adopting one takes "
     "more than its 95% intervals show.",
-    "stopped_early": "Each variant ran only until it was settled. The intervals allow for that; "
-    "the estimates tend to lie a little beyond the truth, on the side that stopped them.",
+    "stopped_early": "Each variant could stop early. The intervals allow for that; "
+    "an estimate tends to lie a little beyond the truth, on the side that stopped its variant.",
     "injected_bugs": "Some tasks are bugs that were put into the code. No model has seen them, but "
     "they are simpler than real work.",
     "repeated_tasks": "Some tasks have the same source, prompt and verifier. They count as "

@@ -107,9 +107,9 @@ def _compare(variant: Variant, overall: Overall) -> Comparison:
 
 
 def _rank(found: Comparison) -> tuple[int, bool, float]:
-    """By decision, then by saving. One that breaks tasks or lacks trials comes after the rest."""
+    """By decision, then by saving. One that breaks tasks, lacks trials or is beaten comes later."""
     grounds = found.grounds
     saving = grounds.saving if grounds and "unpriced" not in grounds.obstacles else None
     is_last = not grounds or grounds.passes == "fell" or "incomplete" in grounds.obstacles
-    is_last = is_last or found.took_effect is False
+    is_last = is_last or found.took_effect is False or bool(found.stop and found.stop.beaten_by)
     return _BEST_FIRST.index(found.decision), is_last, -saving.estimate if saving else math.inf

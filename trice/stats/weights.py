@@ -15,7 +15,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtri
 
 _WORST_BLOW_UP = 20
-"""In average clusters. At a ratio of one, no cluster in twenty can cost more."""
+"""Times the usual ratio. A blow-up beyond this is taken for one of this size."""
+_WORST_NOISE = 6
+"""Times the usual ratio. Noise beyond this would hide blow-ups, and is no excuse."""
 _FEW_CLUSTERS = 300
 """Past these, the sample itself begins to show what blow-ups cost, so the imagined one shrinks."""
 _TINY = 0.1
@@ -33,19 +35,18 @@ def log_ratio_reach(
     Neither is more than `most`.
     """
     tops, bottoms = np.array(sorted(sums)).T
-    ratio = tops.sum() / bottoms.sum()
     tops, bottoms = tops / tops.mean(), bottoms / bottoms.mean()
     extreme = float(np.abs(tops - bottoms).max())
     if extreme < _NO_SPREAD:
         return 0, 0
-    blow_up = _blow_up(tops, bottoms, _WORST_BLOW_UP * max(1, 1 / ratio))
+    blow_up = _blow_up(tops, bottoms)
     return (
         _reach(bottoms, tops, extreme, tail, most),
         _reach(tops, bottoms, max(extreme, blow_up), tail, most),
     )
 
 
-def _blow_up(tops: Floats, bottoms: Floats, limit: float) -> float:
+def _blow_up(tops: Floats, bottoms: Floats) -> float:
     """What the worst blow-up that was seen would add if it struck a cluster where the money is.
 
     It may have struck only small ones so far. Noise alone makes ratios as extreme in one direction
@@ -55,7 +56,9 @@ def _blow_up(tops: Floats, bottoms: Floats, limit: float) -> float:
     def worst(these: Floats, those: Floats) -> float:
         return float((these / np.maximum(those, np.quantile(those, _TINY))).max())
 
-    beyond_noise = min(worst(tops, bottoms), limit) - worst(bottoms, tops)
+    usual = float(np.median(tops / bottoms))
+    noise = min(worst(bottoms, tops) * usual, _WORST_NOISE)
+    beyond_noise = min(worst(tops, bottoms) / usual, _WORST_BLOW_UP) - noise
     size_by_money = float(bottoms @ bottoms) / len(bottoms)
     return beyond_noise * size_by_money * min(1, _FEW_CLUSTERS / len(bottoms))
 
