@@ -59,6 +59,11 @@ def test_a_cut_holds_through_side_calls_and_other_conversations():
         assert (shown.messages[: len(cut)], shown.cut) == (cut, None)
 
 
+def test_a_last_message_that_the_agent_takes_back_does_not_make_the_cache_seem_cold():
+    history, note = History(history_policy("compact")), Message(role="user", text="It is noon.")
+    assert not any(history.show([*RUN[:end], note], WARM).cut for end in request_ends(RUN))
+
+
 def test_after_a_rewind_the_latest_output_is_whole_again():
     history, later = followed()[0], replace(WARM, now=900)
     assert history.show(NEXT, later).messages[3] != RUN[3]

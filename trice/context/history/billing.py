@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from trice.context.cache import HOUR_S, CacheRules, Prompt, PromptCache, Split, cache_rules
-from trice.context.history.occasion import Occasion, Shown, add_message
+from trice.context.history.occasion import Occasion, Shown, fill
 from trice.context.history.recorded import Request, Stretch
 from trice.context.history.texts import size_of
 from trice.context.history.turns import kinds_of
@@ -137,9 +137,7 @@ class Biller:
         start.append(head, fixed)
         if side.prompt.keys[:2] != start.keys:
             side.prompt = start
-        for at in range(len(side.prompt) - 1, len(messages)):
-            tokens = size_of(messages[at]) * self._rate + self._unseen[at]
-            add_message(side.prompt, messages[at], tokens)
+        fill(side.prompt, messages, self._unseen, self._rate)
 
     def _send(
         self, side: _Side, rules: CacheRules, request: Request, mark: int | None, now: float

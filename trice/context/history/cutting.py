@@ -5,16 +5,17 @@ anyway. Elsewhere it must be likely to pay, and may not take the bill so far muc
 untouched conversation, wherever the run ends.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
 from trice.context.cache import Prompt, PromptCache, Split
 from trice.context.history.conversation import Conversation
 from trice.context.history.entries import Entry
-from trice.context.history.occasion import Occasion, Shown, add_message
+from trice.context.history.occasion import Occasion, Shown, fill
 from trice.context.history.outlines import Detail
-from trice.context.history.texts import size_of
 from trice.context.history.turns import is_request_end
 from trice.context.history.views import size_at
 from trice.context.tokens import BYTES_PER_TOKEN
@@ -42,6 +43,18 @@ OVERDRAFT = 0.01
 """No cut takes the bill so far more than this above that of the untouched conversation."""
 
 
+@dataclass(frozen=True)
+class Caches:
+    """What is known of the provider's cache. All conversations share it."""
+
+    sure: PromptCache = field(default_factory=PromptCache)
+    """What it holds at the least."""
+    possible: PromptCache = field(default_factory=PromptCache)
+    """What it holds at the most."""
+    plain: PromptCache = field(default_factory=PromptCache)
+    """What it would hold had nothing been shortened."""
+
+
 class _Cut(NamedTuple):
     start: int
     """The first message that changes."""
@@ -52,19 +65,19 @@ class _Cut(NamedTuple):
 class Cutter:
     """Follows one conversation through a model of the provider's cache."""
 
-    def __init__(self, conversation: Conversation, prompts: PromptCache) -> None:
-        self.conversation, self._cache = conversation, prompts
+    def __init__(self, conversation: Conversation, caches: Caches) -> None:
+        self.conversation, self._caches = conversation, caches
         self._size_at = cache(size_at)
         self._head: object = None
         self._unseen: list[float] = []
-        """For each message, the size of what came with it that no message holds."""
+        """For each message, the tokens that came with it and that no message holds."""
         self._prompt, self._plain = Prompt(), Prompt()
         """As shown, and as the agent sent it. Part 1 is the head, and each message is one more."""
         self._bill = self._plain_bill = 0.0
 
     def branch(self, length: int) -> Cutter:
         """A copy that has seen only the first `length` messages."""
-        copy = Cutter(self.conversation.branch(length), self._cache)
+        copy = Cutter(self.conversation.branch(length), self._caches)
         copy._unseen = self._unseen[:length]
         copy._bill, copy._plain_bill = self._bill, self._plain_bill
         return copy
@@ -73,12 +86,17 @@ class Cutter:
         """`messages` begin with those that were received. Nothing is cut while it `is_bound`."""
         rules, now = occasion.rules, occasion.now
         self._receive(messages, occasion)
-        # In doubt an entry is still there, so that no cut seems cheaper than it is.
-        held = self._cache.found(rules, self._prompt, self._marks(), now - rules.grace_s)
+        # So that no cut seems cheaper than it is, the provider may hold any prefix that was sent.
+        # An agent may mark more than its last message, and an entry may outlast its lifetime.
+        at_most = replace(rules, entries="prefixes", look_back=math.inf, smallest=0)
+        held = self._caches.possible.found(at_most, self._prompt, (), now - rules.grace_s)
         start = None if is_bound else self._cut(occasion, held)
         is_warm = start is not None and start + 1 < held and rules.read < rules.write
         mark = self._mark_before(start, occasion) if start and is_warm else None
-        self._bill += rules.bill(self._cache.send(rules, self._prompt, self._marks(mark), now))
+        self._bill += rules.bill(
+            self._caches.sure.send(rules, self._prompt, self._marks(mark), now)
+        )
+        self._caches.possible.send(at_most, self._prompt, (), now)
         shown = list(self.conversation.shown)
         return Shown(
             shown, None if start is None else "warm" if is_warm else "cold", mark, is_bound
@@ -89,20 +107,18 @@ class Cutter:
         self.conversation.extend(messages)
         if known < len(messages):
             self._unseen += [0] * (len(messages) - known)
-            self._unseen[known] = max(occasion.unseen - sum(self._unseen), 0)
+            self._unseen[known] = max(occasion.unseen / BYTES_PER_TOKEN - sum(self._unseen), 0)
         if occasion.head != self._head or not self._prompt:
             self._head, self._prompt, self._plain = occasion.head, Prompt(), Prompt()
-            self._prompt.append(("shown", occasion.head), 0)
-            self._plain.append(("plain", occasion.head), 0)
+            self._prompt.append(occasion.head, 0)
+            self._plain.append(occasion.head, 0)
         self._fill(self._prompt, self.conversation.shown)
         self._fill(self._plain, messages)
-        plain = self._cache.send(occasion.rules, self._plain, self._marks(), occasion.now)
+        plain = self._caches.plain.send(occasion.rules, self._plain, self._marks(), occasion.now)
         self._plain_bill += occasion.rules.bill(plain)
 
     def _fill(self, prompt: Prompt, messages: Sequence[Message]) -> None:
-        for at in range(len(prompt) - 1, len(messages)):
-            size = size_of(messages[at]) + self._unseen[at]
-            add_message(prompt, messages[at], size / BYTES_PER_TOKEN)
+        fill(prompt, messages, self._unseen, 1 / BYTES_PER_TOKEN)
 
     def _marks(self, added: int | None = None) -> list[int]:
         """Agents mark the end of the system prompt and the end of the request."""
@@ -160,7 +176,7 @@ class Cutter:
                 continue
             marks = self._marks(self._mark_before(start, occasion))
             read = prompt.tokens[
-                self._cache.found(occasion.rules, prompt, marks, occasion.now, start + 1)
+                self._caches.sure.found(occasion.rules, prompt, marks, occasion.now, start + 1)
             ]
             if (profit := self._profit(occasion, held, read, gain)) > most:
                 best, most = _Cut(start, read), profit

@@ -1,10 +1,11 @@
 """What a policy is told of a request besides its messages, and what it says that it did."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from trice.context.cache import CacheRules, Prompt, cache_rules
+from trice.context.history.texts import size_of
 from trice.formats.trace import Message
 
 
@@ -32,8 +33,16 @@ class Shown:
     """Whether signed thinking forbids any change to a message that was already sent."""
 
 
-def add_message(prompt: Prompt, message: Message, tokens: float) -> None:
-    """Thinking, text and a run of tool calls each take one position, as does a run of results."""
-    calls = tuple(call.arguments for call in message.tool_calls)
-    positions = max(message.signed + bool(message.text) + bool(calls), 1)
-    prompt.append((message.role, message.text, calls), tokens, positions)
+def fill(prompt: Prompt, messages: Sequence[Message], unseen: Sequence[float], rate: float) -> None:
+    """Add the messages that `prompt` lacks. Its first part is the head, which precedes them.
+
+    Each has `rate` tokens to a character, and its `unseen` tokens. Thinking, text and a run of tool
+    calls each take one position, as does a run of results.
+    """
+    for at in range(len(prompt) - 1, len(messages)):
+        message = messages[at]
+        calls = tuple(call.arguments for call in message.tool_calls)
+        is_run = at and message.role == messages[at - 1].role == "tool"
+        positions = 0 if is_run else max(message.signed + bool(message.text) + bool(calls), 1)
+        tokens = size_of(message) * rate + unseen[at]
+        prompt.append((message.role, message.text, calls), tokens, positions)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trice.context.cache import PromptCache
 from trice.context.history.conversation import Conversation
-from trice.context.history.cutting import Cutter
+from trice.context.history.cutting import Caches, Cutter
 from trice.context.history.occasion import Occasion, Shown
 from trice.context.history.turns import HistoryPolicy
 from trice.formats.trace import Message
@@ -29,7 +28,7 @@ class History:
 
     def __init__(self, policy: HistoryPolicy) -> None:
         self._policy, self._bound = policy, bound_by_signatures(policy)
-        self._cache = PromptCache()
+        self._caches = Caches()
         self._recent: list[tuple[bool, Cutter]] = []
         """The latest first, each with whether it may be cut."""
 
@@ -68,7 +67,7 @@ class History:
         replies = [at + 1 for at, message in enumerate(messages) if message.role == "assistant"]
         if nearest and replies:
             return nearest.branch(min(shared, replies[-1]))
-        return Cutter(Conversation(), self._cache)
+        return Cutter(Conversation(), self._caches)
 
 
 def _shared_length(old: tuple[Message, ...], new: tuple[Message, ...]) -> int:
