@@ -12,6 +12,7 @@ import re
 import statistics
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -30,6 +31,7 @@ from trice.context.tokens import BYTES_PER_TOKEN
 from trice.formats.trace import Message
 from trice.meter.prices import list_price
 from trice.traces import read_traces
+from trice.traces.reading import NotATrace
 
 RESULT = Path(__file__).resolve().parent.parent / "results" / "benchmarks" / "history.json"
 TIMED_SIZE = 400_000
@@ -75,8 +77,13 @@ def sessions_in(folder, half):
             if found := re.search(rb'"sessionId":\s*"([^"]+)"', file.read(200_000)):
                 longest[found[1]] = path
     paths = (p for p in sorted(longest.values()) if (p.parts[-4] < "8") == (half == "tuned"))
-    traces = (trace for path in paths for trace in read_traces(path, None, []))
-    return [trace for trace in traces if trace.total_tokens and request_ends(trace.messages)]
+    found = []
+    for path in paths:
+        with suppress(NotATrace):
+            found += read_traces(path, None, [])
+    return [
+        t for t in found if t.agent == "claude-code" and t.total_tokens and request_ends(t.messages)
+    ]
 
 
 def unused_tokens(trace, tools, prefix):
