@@ -14,7 +14,7 @@ from trice.context.history.turns import request_ends
 from trice.formats.trace import Message
 
 WARM = Occasion(rules=cache_rules("anthropic", "claude-opus-4-5"))
-READS = [m for n in range(8) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))]
+READS = [m for n in range(12) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))]
 RUN = [*OPENING, *READS]
 NEXT = [*RUN, *small_steps(1)]
 

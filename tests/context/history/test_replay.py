@@ -101,12 +101,12 @@ def counted(messages, fixed, minutes, cold=(), model="claude-opus-4-5"):
 PRICED = Assumptions(price_of=partial(list_price, ""))
 SESSION = [
     OPENING[1],
-    *(m for n in range(8) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))),
+    *(m for n in range(14) for m in step(f"cat f{n}.py", "\n".join(source(f"f{n}")))),
 ]
 
 
 def test_the_model_gives_the_recorded_bill_with_its_fixed_prefix_and_idle_gap():
-    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7), cold={7})
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 13), cold={13})
     plain = replay(run, None, assumptions=replace(PRICED, blind=True))
     assert plain.recorded.bill == pytest.approx(plain.billed, rel=1e-3)
     cut = replay(run, history_policy("compact"), assumptions=PRICED)
@@ -115,14 +115,14 @@ def test_the_model_gives_the_recorded_bill_with_its_fixed_prefix_and_idle_gap():
 
 
 def test_a_cut_is_charged_for_where_the_cache_outlived_its_lifetime():
-    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7))
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 13))
     assert replay(run, history_policy("compact"), assumptions=PRICED).bill_saving < -0.05
 
 
 def test_fewer_tools_and_another_lifetime_change_the_replayed_side_alone():
-    run = counted(SESSION, 20_000, lambda call: 10 * call, cold=range(8))
+    run = counted(SESSION, 20_000, lambda call: 10 * call, cold=range(14))
     fewer = replay(run, None, assumptions=replace(PRICED, without_tokens=5000))
-    assert fewer.recorded.bill - fewer.replayed.bill == pytest.approx(8 * 5000 * 6.25 / 1e6)
+    assert fewer.recorded.bill - fewer.replayed.bill == pytest.approx(14 * 5000 * 6.25 / 1e6)
     sizes = [m.usage.input_tokens for m in run.messages if m.usage]
     longer = replay(run, None, assumptions=replace(PRICED, lifetime_s=3600))
     assert longer.replayed.bill == pytest.approx((0.5 * sum(sizes[:-1]) + 10 * sizes[-1]) / 1e6)
@@ -149,15 +149,15 @@ def test_a_result_that_the_agent_cleared_is_not_pointed_at():
 
 
 def test_the_command_gives_the_saving_as_a_share_of_the_whole_recorded_bill(lab):
-    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 7), cold={7})
+    run = counted(SESSION, 20_000, lambda call: call + 30 * (call >= 13), cold={13})
     lab.write("s.json", run.model_dump_json())
     (found,) = json.loads(lab.trice("replay", "s.json", "--json").stdout)["policies"]
-    assert found["recorded_cost"] - found["recorded_input_cost"] == pytest.approx(8 * 0.025)
+    assert found["recorded_cost"] - found["recorded_input_cost"] == pytest.approx(14 * 0.025)
     share = found["recorded_input_cost"] / found["recorded_cost"]
     assert found["whole_bill_saving"] == pytest.approx(share * found["bill_saving"])
     assert f"{share:.0%} of the whole recorded bill" in lab.trice("replay", "s.json").stdout
     bound = lab.trice("replay", "s.json", "--model", "claude-sonnet-5-6").stdout
-    assert "In 8 requests, compact could change no old message" in bound
+    assert "In 14 requests, compact could change no old message" in bound
 
 
 @pytest.fixture

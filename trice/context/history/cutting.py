@@ -30,7 +30,7 @@ class Lives(NamedTuple):
     other: int
 
 
-COLD_LIVES = Lives(5, 2)
+COLD_LIVES = Lives(10, 3)
 WARM_LIVES = Lives(18, 4)
 """For a cut that has a price, and where there is no cache and so every request could be cut."""
 OUTLINE_LIFE = 25
