@@ -9,8 +9,10 @@ import pytest
 from tests import agent_logs as logs
 from tests.agent_logs import reply, result, said, save
 from trice.cli import main
+from trice.cost.calls import Call, Log, Thread
 from trice.cost.gathering import report_for
 from trice.cost.replays import sampled
+from trice.cost.report import report_of
 from trice.formats.suite import Suite
 from trice.trying.variants import conditions_from
 
@@ -158,3 +160,17 @@ def test_a_sample_stands_for_the_whole_bill():
     mean = statistics.fmean(sum(draw.values()) for draw in draws)
     assert mean == pytest.approx(sum(bills.values()), rel=0.04)
     assert sampled(bills, list(map(str, bills)), 200) == bills
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"),
+    [
+        ("claude-code", "--agent claude-code --model claude-sonnet-4-5"),
+        ("opencode", "--agent opencode --model claude-sonnet-4-5 --upstream YOUR_GATEWAY_URL"),
+        ("proxy", "--model claude-sonnet-4-5"),
+    ],
+)
+def test_a_command_names_the_baseline_and_a_gateway_where_the_profile_needs_one(agent, options):
+    call = Call("1", 0, logs.SONNET, 1000, 0, 0, 0, 10)
+    found = report_of([Log([Thread(agent, "s", "p", calls=[call])])])
+    assert found.next_command.startswith(f"trice try {options} --budget ")

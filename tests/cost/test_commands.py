@@ -9,6 +9,8 @@ import pytest
 
 from tests import agent_logs as logs
 from tests.agent_logs import codex_count, codex_start, reply, result, said, save
+from trice.cost.hook import leave_advice
+from trice.errors import InputError
 
 SESSION = [
     said("PRIVATE"),
@@ -122,3 +124,21 @@ def test_settings_that_are_not_understood_are_left_alone(lab, text):
     lab.write(".claude/settings.local.json", text)
     assert "settings.local.json" in lab.trice("hook", "install", "--scope", "local", code=2).stderr
     assert (lab.root / ".claude/settings.local.json").read_text() == text
+
+
+def test_a_hook_that_is_given_no_transcript_says_so():
+    with pytest.raises(InputError, match="no transcript_path"):
+        leave_advice(b'{"transcript_path": ""}')
+
+
+def test_the_summary_says_what_it_has_no_figure_for(lab):
+    save(lab.root / "s.jsonl", [reply("1", fresh=1, output=1, model="claude-haiku-4-5")])
+    shown = lab.trice("cost", "s.jsonl").stdout
+    assert shown.startswith("Spent <$0.0001") and "No change that TRICE knows of" in shown
+    assert "$" not in lab.trice("cost", "s.jsonl", "--since", "2026-04-01").stdout
+    assert " /work/shop\n" in lab.trice("cost", "s.jsonl", "--by", "session").stdout
+
+    save(lab.root / "s.jsonl", [reply("1", write=9, hour=9, model="house-7")])
+    rates = dict.fromkeys(("input", "cache_read", "cache_write", "output"), 1)
+    save(lab.root / "prices.json", [{"house-7": rates}])
+    assert "cache_write_1h" in lab.trice("cost", "s.jsonl", "--prices", "prices.json").stdout

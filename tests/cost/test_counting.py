@@ -2,6 +2,8 @@
 
 import json
 import random
+from compression import zstd
+from hashlib import sha256
 
 import pytest
 
@@ -14,11 +16,12 @@ from trice.cost.gathering import report_for
 from trice.cost.prices import listed_tariffs, own_tariffs
 from trice.cost.report import report_of
 from trice.cost.sources import read_log
+from trice.cost.store import Store, stamp_of, unpacked
 from trice.formats.ledger import LedgerEntry, LedgerWriter
 from trice.formats.metering import Cost, Price, Usage
 from trice.locations import cache_dir
 from trice.meter.prices import list_price
-from trice.traces import read_traces, trace_files
+from trice.traces import read_traces, records, trace_files
 
 
 def report(folder, **options):
@@ -194,6 +197,8 @@ def test_the_cache_follows_changes_survives_damage_and_holds_no_text(tmp_path):
     assert report(tmp_path, explain=False).causes == []
     save(path, [*lines, reply("2", fresh=190, text="PRIVATE")])
     assert report(tmp_path).totals.tokens == 300
+    for log in trace_files([tmp_path]):
+        assert "PRIVATE" not in repr(unpacked(Store().entry(log, stamp_of(log)).packed_log))
     entries = list((cache_dir() / "cost").iterdir())
     assert len(entries) == 3
     for file in entries:
@@ -207,3 +212,97 @@ def test_a_range_of_days_includes_both_ends(tmp_path):
     days = [day.name for day in report(tmp_path).by_day]
     found = report(tmp_path, since=days[1], until=days[2])
     assert (found.first_day, found.last_day, found.totals.tokens) == (days[1], days[2], 200)
+
+
+def test_the_proxys_price_holds_for_a_call_that_a_log_counts(tmp_path):
+    save(tmp_path / "claude.jsonl", [reply("1", fresh=100, model="house-7")])
+    save(tmp_path / "codex.jsonl", [*codex_start("c"), codex_count((500, 0, 20), (500, 0, 20))])
+    assert report(tmp_path).totals.unpriced_tokens == 110
+    ledger = LedgerWriter(tmp_path / "ledger")
+    ledger.append(entry(0, 100, 10, response_id="msg_1", cost=Cost(fresh_input=7)))
+    ledger.append(entry(0, 500, 20, response_id="resp_1", cost=Cost(output=2)))
+    found = report(tmp_path)
+    assert {agent.name: agent.cost for agent in found.by_agent} == {"claude-code": 7, "codex": 2}
+    assert sum(cause.cost for cause in found.causes) == pytest.approx(9)
+
+
+def test_a_ledgers_calls_are_side_calls_only_beside_their_sessions_log(tmp_path):
+    ledger = LedgerWriter(tmp_path / "ledger")
+    for n, tokens in enumerate((100, 300, 50)):
+        known = {"response_id": f"msg_{n}", "session": "s1", "conversation": str(n // 2)}
+        ledger.append(entry(n, tokens, 0, cost=Cost(fresh_input=tokens), **known))
+    assert {c.name: c.cost for c in report(tmp_path).causes} == {"prefix": 250, "conversation": 200}
+    save(tmp_path / "s.jsonl", [reply("0", fresh=100, output=0), reply("1", fresh=300, output=0)])
+    assert {c.name: c.cost for c in report(tmp_path).causes}["side_calls"] == 50
+
+
+def test_the_users_price_holds_for_a_dated_name_and_for_no_other_model(tmp_path):
+    names = (f"{logs.SONNET}-20250929", "claude-opus-4-6")
+    save(tmp_path / "s.jsonl", [reply(n, fresh=1000, output=0, model=n) for n in names])
+    price = Price(input=1, cache_read=1, cache_write=1, output=1)
+    own = own_tariffs({logs.SONNET: price, "claude-opus-4": price})
+    assert [model.cost for model in report(tmp_path, own_prices=own).by_model] == [0.005, 0.001]
+
+
+def test_a_trajectory_beside_the_log_that_it_was_made_from_counts_once(tmp_path):
+    metrics = {"prompt_tokens": 90, "completion_tokens": 10}
+    step = {"step_id": 1, "source": "agent", "message": "Done.", "metrics": metrics}
+    trajectory = {"schema_version": "ATIF-v1.2", "agent": {"name": "a"}, "steps": [step]}
+    save(tmp_path / "trajectory.json", [trajectory | {"session_id": "s1"}])
+    save(tmp_path / "other.json", [trajectory | {"session_id": "s2"}])
+    assert report(tmp_path).totals.tokens == 200
+    save(tmp_path / "s1.jsonl", [reply("1", fresh=90)])
+    assert report(tmp_path).totals.tokens == 200
+
+
+def test_a_trace_that_a_tool_fetched_is_not_the_agents_spending(tmp_path):
+    save(tmp_path / "s1.jsonl", [reply("1", fresh=90)])
+    save(tmp_path / "s1/subagents/agent-a.jsonl", [reply("2", fresh=90, isSidechain=True)])
+    save(tmp_path / "s1/tool-results/toolu_1.json", [reply("3", fresh=9000, session="theirs")])
+    assert report(tmp_path).totals.tokens == 200
+
+
+def test_a_rollout_counts_once_while_and_after_codex_compresses_it(tmp_path):
+    lines = [*codex_start("c"), codex_count((90, 0, 10), (90, 0, 10))]
+    plain, packed = save(tmp_path / "rollout-c.jsonl", lines), tmp_path / "rollout-c.jsonl.zst"
+    packed.write_bytes(zstd.compress(plain.read_bytes()))
+    assert report(tmp_path).totals.tokens == 100
+    plain.unlink()
+    assert report(tmp_path).totals.tokens == 100
+    packed.write_bytes(packed.read_bytes()[:-9])
+    assert report(tmp_path).skipped == [f"{packed}: not a whole Zstandard file"]
+
+
+def test_a_rollouts_images_do_not_count_towards_the_limit_of_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "MAX_FILE_BYTES", 5000)
+    image = {"type": "input_image", "image_url": "data:image/png;base64," + "A" * 3000}
+    shown = logs.codex_item(type="message", role="user", content=[image])
+    lines = [*codex_start("c"), shown, shown, codex_count((90, 0, 10), (90, 0, 10))]
+    save(tmp_path / "rollout-c.jsonl", lines)
+    assert report(tmp_path).totals.tokens == 100
+    save(tmp_path / "rollout-c.jsonl", lines * 9)
+    assert "larger than the limit" in report(tmp_path).skipped[0]
+
+
+def test_the_cache_follows_the_messages_in_opencodes_storage(tmp_path):
+    save(tmp_path / "session/p/ses_1.json", [{"id": "ses_1"}])
+    (tmp_path / "part").mkdir()
+    for n in (1, 2):
+        info = logs.opencode_reply(f"m{n}", 1_770_000_000_000 + n)["info"]
+        save(tmp_path / f"message/ses_1/m{n}.json", [info])
+        assert report(tmp_path).totals.tokens == n * 1015
+
+
+def test_a_gemini_project_is_named_by_its_folder(tmp_path):
+    answer = {"id": "1", "type": "gemini", "tokens": {"input": 30, "output": 10}}
+    session = {"sessionId": "g", "projectHash": sha256(b"/work/shop").hexdigest()}
+    save(tmp_path / "shop/chats/s.json", [session | {"messages": [answer]}])
+    (tmp_path / "shop/.project_root").write_text("/work/shop")
+    assert [project.name for project in report(tmp_path).by_project] == ["/work/shop"]
+
+
+def test_a_model_that_is_not_a_name_stops_nothing(tmp_path):
+    odd = logs.codex("turn_context", model={"name": 1})
+    save(tmp_path / "r.jsonl", [*codex_start("c"), odd, codex_count((90, 0, 10), (90, 0, 10))])
+    save(tmp_path / "p.jsonl", [reply("1", fresh=90, model=7, parent_tool_use_id=None)])
+    assert report(tmp_path).totals.tokens == 200

@@ -44,6 +44,7 @@ def cost(
 
     from trice.cost import words
     from trice.cost.gathering import SAMPLE, report_for
+    from trice.cost.prices import overruled, own_tariffs
 
     if totals and by in ("cause", "ceiling"):
         raise InputError(f"--totals leaves out what --by {by} shows; give only one of them")
@@ -54,10 +55,9 @@ def cost(
         from trice.evidence.overwriting import guard
 
         guard(html, [*files, prices])
-    own_prices = None
+    own_prices = {}
     if prices:
         from trice.audit.files import read_prices
-        from trice.cost.prices import own_tariffs
 
         own_prices = own_tariffs(read_prices(prices))
     is_brief = by not in (None, "ceiling") and not (html or as_json)
@@ -92,6 +92,9 @@ def cost(
     for number, line in enumerate(lines):
         click.secho(plain(line), bold=not number or line.startswith("  trice try") or None)
     click.echo()
+    for model in report.by_model:
+        if model.unpriced_tokens and overruled({model.name: None}, own_prices)[model.name]:
+            click.echo(f"Your price for {plain(model.name)} needs a rate for cache_write_1h.")
     for fault in report.skipped[:_FAULTS_SHOWN]:
         click.echo(f"Skipped in {plain(fault)}")
     if more := len(report.skipped[_FAULTS_SHOWN:]):

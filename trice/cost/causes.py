@@ -16,6 +16,7 @@ from trice.cost.prices import Tariff
 
 PREFIX = "prefix"
 UNLOGGED = "unlogged"
+CONVERSATION = "conversation"
 IDLE_MISS = "idle_miss"
 OTHER_MISS = "other_miss"
 OUTPUT = "output"
@@ -31,9 +32,12 @@ _FEWEST_CHARACTERS = 2
 class Context:
     """Follows what the requests of one conversation held. `advance` to each turn, then `charge`."""
 
-    def __init__(self, thread: Thread, lifetime_of: Callable[[str, bool], float]) -> None:
+    def __init__(
+        self, thread: Thread, lifetime_of: Callable[[str, bool], float], has_messages: bool
+    ) -> None:
         """`lifetime_of` takes a model, and whether its cache was written for an hour."""
         self._lifetime_of = lifetime_of
+        self._unexplained = UNLOGGED if has_messages else CONVERSATION
         self._uses_cache = any(call.cache_read or call.cache_write for call in thread.calls)
         self._previous: Call | None = None
         self._is_hourly = False
@@ -88,7 +92,7 @@ class Context:
         size = sum(sizes.values())
         if growth >= 0:
             explained = min(growth, size / _FEWEST_CHARACTERS)
-            self._new = _scaled(sizes, explained) | {UNLOGGED: growth - explained}
+            self._new = _scaled(sizes, explained) | {self._unexplained: growth - explained}
             return
         # The agent dropped some history, and the log does not say which.
         self.prefix = min(self.prefix, tokens)

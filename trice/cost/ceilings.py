@@ -4,6 +4,7 @@ Every ceiling takes the agent to do just what it did. Only `trice try` can show 
 """
 
 import os
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,6 +33,13 @@ _NOTES_FILES = {
     "gemini-cli": "GEMINI.md",
     "opencode": "AGENTS.md",
 }
+_OPENAI = r"gpt-|codex-|o\d"
+_MODELS_REACHED = {
+    "claude-code": "claude-",
+    "gemini-cli": "gemini-",
+    **dict.fromkeys(("codex", "opencode", "aider", "mini-swe-agent"), _OPENAI),
+}
+"""For each bundled profile, how the names begin of the models at its own provider."""
 _LIFETIMES = {
     HOUR_CACHE: ("Keep the cache for an hour", "env.ENABLE_PROMPT_CACHING_1H=1"),
     SHORT_CACHE: ("Keep the cache for five minutes", "env.FORCE_PROMPT_CACHING_5M=1"),
@@ -92,8 +100,10 @@ def ceilings_of(
 def _try_command(agent: str, model: str | None, variant: str) -> str:
     """An agent that TRICE has no profile for is left for the user to name."""
     words = ["trice", "try"]
-    if agent in _NOTES_FILES:
-        words += ["--agent", agent, *(("--model", model) if model else ())]
+    words += ["--agent", agent] if agent in _MODELS_REACHED else ()
+    words += ["--model", model] if model else ()
+    if model and not re.match(_MODELS_REACHED.get(agent, ""), model):
+        words += ["--upstream", "YOUR_GATEWAY_URL"]
     return shlex.join([*words, "--budget", str(BUDGET), "--variant", variant])
 
 

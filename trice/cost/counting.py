@@ -5,14 +5,16 @@
 - The call has the largest output that any copy shows, since a reply is logged as it arrives.
 - A ledger's call is matched to a log's by the provider's id. Most agents don't log that id, so
   there it is matched by its counts and time.
-- A total for a session is dropped if another log lists that session's calls.
+- A call that a ledger holds has the price that the proxy found, whichever log counts it.
+- A total for a session is dropped if another log lists that session's calls. So is a copy of the
+  session that lacks the calls' ids, such as the trajectory that Harbor writes beside a log.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from trice.cost.calls import UNKNOWN, Call, Log
+from trice.cost.calls import UNKNOWN, Call, Dollars, Log
 
 ELSEWHERE = -1
 """In place of a call's output: another log counts this call."""
@@ -32,6 +34,8 @@ class Index(Struct, array_like=True):
     sessions: list[str]
     totals: dict[int, str]
     """For each call that is a total, its session."""
+    has_ids: bool
+    billed: dict[int, Dollars]
     is_ledger: bool
 
     @classmethod
@@ -45,17 +49,36 @@ class Index(Struct, array_like=True):
             max(times),
             sorted({thread.session for thread in log.threads}),
             {at: session for at, (call, session) in enumerate(calls) if call.kind == "total"},
+            log.is_ledger or any(call.key and call.kind != "total" for call, _ in calls),
+            {at: call.billed for at, (call, _) in enumerate(calls) if call.billed},
             log.is_ledger,
         )
 
 
-def counted_outputs(indexes: Sequence[Index], log_at: Callable[[int], Log]) -> list[list[int]]:
-    """For each log, the output to count for each of its calls, or `ELSEWHERE`."""
-    outputs = [list(index.outputs) for index in indexes]
-    owners: dict[str, tuple[list[int], int]] = {}
-    listed = {s for index in indexes if not index.totals for s in index.sessions} - {UNKNOWN}
+class Counted(Struct, array_like=True):
+    """What one log counts, by the place of each call in `Log.calls`."""
+
+    outputs: list[int]
+    """The output to count, or `ELSEWHERE`."""
+    billed: dict[int, Dollars]
+    """The proxy's prices."""
+
+
+def count_once(indexes: Sequence[Index], log_at: Callable[[int], Log]) -> list[Counted]:
+    """Say what each log counts. `log_at` is asked only for ledgers and logs of their time."""
+    counted = [Counted(list(index.outputs), dict(index.billed)) for index in indexes]
+    owners: dict[str, tuple[Counted, int]] = {}
+    with_ids = _sessions(index for index in indexes if index.has_ids)
+
+    def is_copy(index: Index) -> bool:
+        return not index.has_ids and with_ids.issuperset(index.sessions)
+
+    listed = _sessions(index for index in indexes if not (index.totals or is_copy(index)))
     for number in _in_order(indexes):
-        own = outputs[number]
+        own = counted[number]
+        if is_copy(indexes[number]):
+            own.outputs = [ELSEWHERE] * len(own.outputs)
+            continue
         for at, key in enumerate(indexes[number].keys):
             if owner := owners.get(key):
                 _hand_over(own, at, *owner)
@@ -63,9 +86,13 @@ def counted_outputs(indexes: Sequence[Index], log_at: Callable[[int], Log]) -> l
                 owners[key] = own, at
         for at, session in indexes[number].totals.items():
             if session in listed:
-                own[at] = ELSEWHERE
-    _match_ledgers(indexes, log_at, outputs)
-    return outputs
+                own.outputs[at] = ELSEWHERE
+    _match_ledgers(indexes, log_at, counted)
+    return counted
+
+
+def _sessions(indexes: Iterable[Index]) -> set[str]:
+    return {session for index in indexes for session in index.sessions} - {UNKNOWN}
 
 
 def _in_order(indexes: Sequence[Index]) -> list[int]:
@@ -73,28 +100,30 @@ def _in_order(indexes: Sequence[Index]) -> list[int]:
     for index in indexes:
         ends[tuple(index.sessions)] = max(ends.get(tuple(index.sessions), 0), index.last)
     ranks = [
-        (each.is_ledger, bool(each.totals), each.first, ends[tuple(each.sessions)], -len(each.keys))
-        for each in indexes
+        (i.is_ledger, bool(i.totals), i.first, ends[tuple(i.sessions)], -len(i.keys))
+        for i in indexes
     ]
     return sorted(range(len(indexes)), key=ranks.__getitem__)
 
 
-def _hand_over(copy: list[int], at: int, owner: list[int], there: int) -> None:
-    if owner[there] != ELSEWHERE and copy[at] > owner[there]:
-        owner[there] = copy[at]
-    copy[at] = ELSEWHERE
+def _hand_over(copy: Counted, at: int, owner: Counted, there: int) -> None:
+    if owner.outputs[there] != ELSEWHERE and copy.outputs[at] > owner.outputs[there]:
+        owner.outputs[there] = copy.outputs[at]
+    if at in copy.billed:
+        owner.billed[there] = copy.billed.pop(at)
+    copy.outputs[at] = ELSEWHERE
 
 
 def _match_ledgers(
-    indexes: Sequence[Index], log_at: Callable[[int], Log], outputs: list[list[int]]
+    indexes: Sequence[Index], log_at: Callable[[int], Log], counted: list[Counted]
 ) -> None:
     ledgers = [number for number, index in enumerate(indexes) if index.is_ledger]
-    waiting: dict[tuple[int, int], list[tuple[Call, list[int], int]]] = {}
+    waiting: dict[tuple[int, int], list[tuple[Call, Counted, int]]] = {}
     for number in ledgers:
         for at, call in enumerate(log_at(number).calls()):
-            if outputs[number][at] != ELSEWHERE:
+            if counted[number].outputs[at] != ELSEWHERE:
                 counts = call.input_tokens, call.cache_read
-                waiting.setdefault(counts, []).append((call, outputs[number], at))
+                waiting.setdefault(counts, []).append((call, counted[number], at))
     if not waiting:
         return
     start = min(call.time for alike in waiting.values() for call, *_ in alike) - _SAME_CALL_S
@@ -105,7 +134,7 @@ def _match_ledgers(
         calls = ((call, thread.agent) for thread in log_at(number).threads for call in thread.calls)
         for there, (call, agent) in enumerate(calls):
             alike = waiting.get((call.input_tokens, call.cache_read))
-            if not alike or outputs[number][there] == ELSEWHERE or call.key in matched:
+            if not alike or counted[number].outputs[there] == ELSEWHERE or call.key in matched:
                 continue
             gaps = [
                 (abs(other.time - call.time), place)
@@ -114,4 +143,4 @@ def _match_ledgers(
             ]
             if gaps and min(gaps)[0] <= _SAME_CALL_S:
                 _, copy, at = alike.pop(min(gaps)[1])
-                _hand_over(copy, at, outputs[number], there)
+                _hand_over(copy, at, counted[number], there)

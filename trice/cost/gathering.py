@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from trice.cost.calls import UNKNOWN
 from trice.cost.ceilings import Sample
-from trice.cost.counting import ELSEWHERE, counted_outputs
-from trice.cost.prices import Tariffs, with_cheaper
+from trice.cost.counting import ELSEWHERE, Counted, count_once
+from trice.cost.prices import Tariffs, overruled, with_cheaper
 from trice.cost.replays import replayed_share, sampled
 from trice.cost.report import Report, report_of_rows
 from trice.cost.rows import Row, rows_of
@@ -72,7 +72,7 @@ class _Run:
         self.entries: list[Entry] = []
         self._store, self._workers = Store(), workers
         self._changed: set[int] = set()
-        self._outputs: list[list[int]] = []
+        self._counted: list[Counted] = []
         self._tariffs: list[Tariffs] = []
 
     def read(self) -> None:
@@ -92,20 +92,21 @@ class _Run:
 
     def add_up(self, own_prices: Tariffs, explain: bool) -> None:
         entries = self.entries
-        self._outputs = counted_outputs(
+        self._counted = count_once(
             [e.index for e in entries], lambda at: unpacked(entries[at].packed_log)
         )
         needed = {models: with_cheaper(models) for models in {tuple(e.models) for e in entries}}
-        tariffs = self._store.tariffs(sorted(set().union(*needed.values()))) | own_prices
+        listed = self._store.tariffs(sorted(set().union(*needed.values())))
+        tariffs = overruled(listed, own_prices)
         stale = []
         for number, entry in enumerate(entries):
             self._tariffs.append({model: tariffs[model] for model in needed[tuple(entry.models)]})
-            basis = digest_of(self._outputs[number], self._tariffs[-1], time.tzname, time.timezone)
+            basis = digest_of(self._counted[number], self._tariffs[-1], time.tzname, time.timezone)
             if basis != entry.basis:
                 entry.basis, entry.rows, entry.is_replayed = basis, None, False
             if entry.rows is None or (explain and not entry.is_explained):
                 stale.append(number)
-        jobs = [(entries[n].packed_log, self._outputs[n], self._tariffs[n], explain) for n in stale]
+        jobs = [(entries[n].packed_log, self._counted[n], self._tariffs[n], explain) for n in stale]
         for number, rows in zip(stale, self._workers.map("Pricing", _rows, jobs), strict=True):
             entries[number].rows, entries[number].is_explained = rows, explain
             self._changed.add(number)
@@ -136,7 +137,7 @@ class _Run:
             self._store.keep(self.files[number], self.entries[number])
 
     def _counted_keys(self, number: int) -> set[str]:
-        pairs = zip(self.entries[number].index.keys, self._outputs[number], strict=True)
+        pairs = zip(self.entries[number].index.keys, self._counted[number].outputs, strict=True)
         return {key for key, output in pairs if output != ELSEWHERE}
 
     def _sample(self, drawn: dict[int, float], bills: dict[int, float]) -> Sample:
@@ -190,10 +191,10 @@ def _entry(path: Path, stamp: str) -> Entry:
     return Entry.of(read_log(path), stamp)
 
 
-def _rows(packed_log: bytes, outputs: list[int], tariffs: Tariffs, explain: bool) -> list[Row]:
-    if all(output == ELSEWHERE for output in outputs):
+def _rows(packed_log: bytes, counted: Counted, tariffs: Tariffs, explain: bool) -> list[Row]:
+    if all(output == ELSEWHERE for output in counted.outputs):
         return []
-    return rows_of(unpacked(packed_log), outputs, tariffs, explain)
+    return rows_of(unpacked(packed_log), counted, tariffs, explain)
 
 
 def _printable(path: Path) -> str:

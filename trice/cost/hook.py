@@ -67,7 +67,7 @@ def advice_files() -> list[Path]:
 def leave_advice(event: bytes) -> None:
     """`event` is what Claude Code gives the hook. A session that made no call leaves nothing."""
     match parse_json(event, "the hook's input"):
-        case {"transcript_path": str(name)}:
+        case {"transcript_path": str(name)} if Path(name).name:
             transcript = Path(name).expanduser()
         case _:
             raise InputError("the hook's input has no transcript_path; Claude Code runs this")

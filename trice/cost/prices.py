@@ -91,6 +91,19 @@ def listed_tariffs(models: Iterable[str]) -> Tariffs:
     }
 
 
+def overruled(listed: Tariffs, own: Tariffs) -> Tariffs:
+    """As in the meter, the user's price for a model holds for its dated names too."""
+    if not own:
+        return listed
+    from trice.meter.prices import is_dated
+
+    def chosen(model: str) -> Tariff | None:
+        undated = (own[name] for name in own if is_dated(model, name))
+        return own.get(model) or next(undated, listed[model])
+
+    return {model: chosen(model) for model in listed}
+
+
 def own_tariffs(prices: Mapping[str, Price]) -> Tariffs:
     return {
         model: msgspec.convert(price.model_dump() | {"is_own": True}, Tariff)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from trice.cost import causes
 from trice.cost.calls import COMPACTION, KINDS, OWN_TEXT, PROMPTS, TOOL, UNKNOWN, Log
 from trice.cost.ceilings import Ceiling, Sample, ceilings_of, largest_first
-from trice.cost.counting import Index, counted_outputs
-from trice.cost.prices import Tariffs, listed_tariffs, with_cheaper
+from trice.cost.counting import Index, count_once
+from trice.cost.prices import listed_tariffs, with_cheaper
 from trice.cost.rows import Row, rows_of
 
 SHORTEST_SPAN_DAYS = 7
@@ -23,9 +23,10 @@ _LABELS = {
     causes.IDLE_MISS: "Cache misses after idle gaps",
     causes.OTHER_MISS: "Cache misses with no idle gap",
     causes.UNLOGGED: "Reminders and other text that the logs lack",
+    causes.CONVERSATION: "Prompts and tool results, and resending them",
     causes.OUTPUT: "The agent's output",
     causes.SUBAGENTS: "Sub-agents",
-    causes.SIDE_CALLS: "Advisors and other side calls",
+    causes.SIDE_CALLS: "Side calls, such as advisors and titles",
     causes.UNLISTED: "Calls that the logs give only a total for",
     OWN_TEXT: "The agent's own text and edits, sent again",
     PROMPTS: "Your prompts, and resending them",
@@ -91,13 +92,13 @@ class Report(Struct, kw_only=True):
     skipped: list[str]
 
 
-def report_of(logs: Sequence[Log], own_prices: Tariffs | None = None) -> Report:
+def report_of(logs: Sequence[Log]) -> Report:
     """From logs in memory. These hold no text, so a history policy has no ceiling."""
-    outputs = counted_outputs(list(map(Index.of, logs)), logs.__getitem__)
+    counted = count_once(list(map(Index.of, logs)), logs.__getitem__)
     models = with_cheaper({call.model for log in logs for call in log.calls()})
-    tariffs = listed_tariffs(models) | (own_prices or {})
-    pairs = zip(logs, outputs, strict=True)
-    rows = [row for log, counted in pairs for row in rows_of(log, counted, tariffs, explain=True)]
+    tariffs = listed_tariffs(models)
+    pairs = zip(logs, counted, strict=True)
+    rows = [row for log, own in pairs for row in rows_of(log, own, tariffs, explain=True)]
     called = {name for log in logs for thread in log.threads for name in thread.called}
     return report_of_rows(rows, called, {}, [fault for log in logs for fault in log.faults])
 

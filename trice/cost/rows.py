@@ -1,7 +1,7 @@
 """Add up the calls that one log counts, by day, session and model."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from operator import add
 
@@ -12,7 +12,7 @@ from trice.context.tokens import BYTES_PER_TOKEN
 from trice.cost import causes
 from trice.cost.calls import NOTES, UNKNOWN, Call, Dollars, Log, Thread
 from trice.cost.compaction import EarlierCompaction
-from trice.cost.counting import ELSEWHERE
+from trice.cost.counting import ELSEWHERE, Counted
 from trice.cost.prices import Tariff, Tariffs, cheaper_than
 
 _MOST_CHARACTERS = 8
@@ -44,13 +44,15 @@ class Row(Struct, array_like=True):
     """By how many dollars each would have lowered the bill."""
 
 
-def rows_of(log: Log, outputs: Sequence[int], tariffs: Tariffs, explain: bool) -> list[Row]:
-    """`outputs` are from `counted_outputs`. Without `explain`, rows hold only the totals."""
+def rows_of(log: Log, counted: Counted, tariffs: Tariffs, explain: bool) -> list[Row]:
+    """Without `explain`, rows hold only the totals."""
     rows: dict[tuple[str, ...], Row] = {}
-    remaining, day_of = iter(outputs), cache(_day)
+    remaining, day_of = enumerate(counted.outputs), cache(_day)
+    logged_sessions = _logged_sessions(log, counted) if log.is_ledger else ()
     for thread in log.threads:
-        explainer = _Explainer(thread, tariffs) if explain else None
-        for logged, output in zip(thread.calls, remaining, strict=False):
+        is_side = thread.session in logged_sessions
+        explainer = _Explainer(thread, tariffs, log.is_ledger, is_side) if explain else None
+        for logged, (at, output) in zip(thread.calls, remaining, strict=False):
             call = replace(logged, output=output) if output > logged.output else logged
             tariff = tariffs.get(call.model)
             if explainer:
@@ -65,17 +67,26 @@ def rows_of(log: Log, outputs: Sequence[int], tariffs: Tariffs, explain: bool) -
                 call.model,
             )
             row = rows.get(names) or rows.setdefault(names, Row(*names))
-            cost = _cost(call, tariff, log.is_ledger)
+            cost = _cost(call, tariff, counted.billed.get(at), log.is_ledger)
             _add(row, call, cost, tariff)
             if explainer and cost:
                 explainer.explain(row, call, cost)
     return list(rows.values())
 
 
-def _cost(call: Call, tariff: Tariff | None, is_ledger: bool) -> Dollars | None:
+def _logged_sessions(ledger: Log, counted: Counted) -> set[str]:
+    """The sessions that an agent's log counts. Their other calls made titles or summaries."""
+    sessions = (thread.session for thread in ledger.threads for _ in thread.calls)
+    pairs = zip(sessions, counted.outputs, strict=True)
+    return {session for session, output in pairs if output == ELSEWHERE} - {UNKNOWN}
+
+
+def _cost(
+    call: Call, tariff: Tariff | None, billed: Dollars | None, is_ledger: bool
+) -> Dollars | None:
     """The proxy knew the upstream, so only the user's own price overrules what it found."""
-    if is_ledger and not (tariff and tariff.is_own):
-        return call.billed
+    if (billed or is_ledger) and not (tariff and tariff.is_own):
+        return billed
     return tariff.cost(call) if tariff else None
 
 
@@ -95,9 +106,9 @@ def _add(row: Row, call: Call, cost: Dollars | None, tariff: Tariff | None) -> N
 
 
 class _Explainer:
-    def __init__(self, thread: Thread, tariffs: Tariffs) -> None:
-        self._thread, self._tariffs = thread, tariffs
-        self._context = causes.Context(thread, _lifetime)
+    def __init__(self, thread: Thread, tariffs: Tariffs, is_ledger: bool, is_side: bool) -> None:
+        self._thread, self._tariffs, self._is_side = thread, tariffs, is_side
+        self._context = causes.Context(thread, _lifetime, has_messages=not is_ledger)
         self._compaction = EarlierCompaction()
         self._shows_notes = any(name.startswith(NOTES) for name in thread.fixed)
         self._lifetimes = _lifetime_savings(thread, tariffs)
@@ -112,7 +123,7 @@ class _Explainer:
     def explain(self, row: Row, call: Call, cost: Dollars) -> None:
         if self._tariffs.get(call.model):
             _add_to(row.with_lifetime, self._with_lifetime)
-        if self._thread.is_subagent or call.kind != "turn":
+        if self._thread.is_subagent or self._is_side or call.kind != "turn":
             cause = causes.UNLISTED if call.kind == "total" else causes.SIDE_CALLS
             _add_to(
                 row.causes, {causes.SUBAGENTS if self._thread.is_subagent else cause: sum(cost)}

@@ -1,8 +1,10 @@
 """Where agents keep their logs, and the reading of one file of any kind."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -54,7 +56,7 @@ def read_log(path: Path) -> Log:
             start = file.read(64)
             file.seek(0)
             lines = iter(partial(file.readline, _LONGEST_LINE), b"")
-            is_other = start.startswith(b"SQLite") or b'"trice-' in start
+            is_other = path.suffix == ".zst" or start.startswith(b"SQLite") or b'"trice-' in start
             if not is_other and (log := claude_code.scan(lines)):
                 return log
         return _read_other(path, start) if start else Log()
@@ -82,7 +84,20 @@ def _read_other(path: Path, start: bytes) -> Log:
     except InputError as error:
         log, faults = Log(), [str(error)]
     log.faults = list(_without_text(faults, path))
+    for thread in log.threads:
+        if thread.agent == "gemini-cli":
+            thread.project = _gemini_project(path, thread.project)
     return log
+
+
+def _gemini_project(path: Path, digest: str) -> str:
+    """Its log has only a digest of the project's folder. The name is kept beside `chats`."""
+    for folder in path.absolute().parents[1:3]:
+        with suppress(OSError):
+            root = (folder / ".project_root").read_bytes().strip()
+            if hashlib.sha256(root).hexdigest() == digest:
+                return root.decode(errors="replace")
+    return digest
 
 
 def _without_text(faults: list[str], path: Path) -> Iterator[str]:

@@ -21,6 +21,7 @@ from trice.cost.counting import Index
 from trice.cost.prices import Tariffs, listed_tariffs
 from trice.cost.rows import Row
 from trice.locations import PACKAGE, cache_dir
+from trice.traces.finding import files_of
 
 _CODE = ("cost", "traces", "context", "context/history")
 """The packages whose code decides what an entry holds."""
@@ -56,13 +57,13 @@ def unpacked(packed_log: bytes) -> Log:
 
 
 def stamp_of(path: Path) -> str:
-    """It changes when the file does. A database's latest changes are in its write-ahead log."""
+    """It changes when the log does."""
     marks = []
-    for name in (path, f"{path}-wal") if path.suffix == ".db" else (path,):
+    for name in files_of(path):
         with suppress(OSError):
             stat = os.stat(name)
             marks.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
-    return f"{marks}{_code_stamp()}"
+    return digest_of(str(marks), _code_stamp())
 
 
 def digest_of(*values: object) -> str:
@@ -114,4 +115,4 @@ def _name_of(path: Path) -> str:
 @cache
 def _code_stamp() -> str:
     files = (file for folder in _CODE for file in os.scandir(PACKAGE / folder) if file.is_file())
-    return digest_of(sorted((file.name, file.stat().st_mtime_ns) for file in files))
+    return digest_of(sorted((file.path, file.stat().st_mtime_ns) for file in files))

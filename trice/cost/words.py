@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from trice.cost.calls import KINDS, UNKNOWN
 from trice.cost.ceilings import Ceiling
-from trice.cost.report import Report, Spend
+from trice.cost.report import Report, Session, Spend
 
 KIND_LABELS = dict(
     zip(KINDS, ("Fresh input", "Cache reads", "Cache writes", "Output"), strict=True)
 )
-UNTESTED = "These are ceilings, not savings: none is tested, and they overlap."
+UNTESTED = "Each is a ceiling: the most that it could save. None is tested, and they overlap."
 
 _SHOWN = 3
+_NO_NAME = (UNKNOWN, "unnamed")
 
 
 def money(dollars: float | None) -> str:
     if dollars is None:
         return UNKNOWN
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
     return f"${dollars:,.2f}" if abs(dollars) >= 0.01 or not dollars else f"${dollars:.4f}"
 
 
@@ -41,6 +44,8 @@ def counted(number: int, noun: str) -> str:
 def headline(report: Report) -> str:
     totals, first, last = report.totals, report.first_day, report.last_day
     when = "" if not first else f" on {first}" if first == last else f" from {first} to {last}"
+    if not totals.tokens:
+        return "No calls were recorded in these days."
     if totals.cost is None:
         return f"Used {totals.tokens:,} tokens{when}. Their price is unknown."
     return f"Spent {'at least ' * bool(totals.unpriced_tokens)}{money(totals.cost)}{when}."
@@ -61,12 +66,12 @@ def ceilings_heading(report: Report) -> str:
 
 def caveats(report: Report) -> Iterator[str]:
     if unpriced := [model.name for model in report.by_model if model.unpriced_tokens]:
-        more = f" and {len(unpriced) - _SHOWN} more" * (len(unpriced) > _SHOWN)
-        names = ", ".join(
-            "an unnamed model" if n in (UNKNOWN, "unnamed") else n for n in unpriced[:_SHOWN]
+        names = list(dict.fromkeys("an unnamed model" if n in _NO_NAME else n for n in unpriced))
+        more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
+        yield (
+            f"The price of {', '.join(names[:_SHOWN])}{more} is unknown "
+            f"({report.totals.unpriced_tokens:,} tokens); give it with --prices."
         )
-        tokens = report.totals.unpriced_tokens
-        yield f"The price of {names}{more} is unknown ({tokens:,} tokens); give it with --prices."
     if report.unlogged_output > 0.005 * (report.totals.cost or 0):
         yield (
             f"The logs undercount the output of {counted(report.unfinished_replies, 'call')}, "
@@ -75,8 +80,10 @@ def caveats(report: Report) -> Iterator[str]:
 
 
 def summary(report: Report) -> Iterator[str]:
-    """The first screen. A line that is not indented and ends in a colon is a heading."""
+    """The first screen."""
     yield headline(report)
+    if not report.totals.tokens:
+        return
     yield sizes(report)
     if dollars := report.totals.dollars:
         kinds = sorted(KINDS, key=lambda kind: -dollars[kind])
@@ -102,8 +109,11 @@ def summary(report: Report) -> Iterator[str]:
         yield f"  {UNTESTED}"
     if report.next_command:
         yield ""
-        yield "Next, test the first of them in your repository:"
+        yield "Next, test the first in your repository. This asks before it uses your API key:"
         yield f"  {report.next_command}"
+    elif report.causes:
+        yield ""
+        yield "No change that TRICE knows of could save enough here to be worth a test."
 
 
 def breakdown(report: Report, by: str) -> Iterator[str]:
@@ -125,11 +135,18 @@ def breakdown(report: Report, by: str) -> Iterator[str]:
                 cost_of(s),
                 *(money(s.dollars[kind] if s.dollars else None) for kind in KINDS),
                 f"{s.tokens:,}",
-                s.name,
+                _name_of(s),
             ]
             for s in spends
         )
         yield from _table([["Cost", *KIND_LABELS.values(), "Tokens", by.capitalize()], *rows])
+
+
+def _name_of(spend: Spend) -> str:
+    """An id alone doesn't tell its user which session it was."""
+    if isinstance(spend, Session):
+        return f"{spend.name}  {spend.first_day}  {spend.project}"
+    return spend.name
 
 
 def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:

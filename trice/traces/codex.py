@@ -13,7 +13,7 @@ from trice.formats.trace import Ending, Event, Message, ToolCall, Trace
 from trice.traces import openai_responses
 from trice.traces.dialects import content_text
 from trice.traces.usage import read_usage
-from trice.traces.values import Record, as_text, at, first, is_unique, time_of
+from trice.traces.values import Record, as_text, at, first, is_unique, name_or_none, time_of
 
 _ROLLOUT_LINES = ("session_meta", "turn_context", "response_item", "event_msg")
 _PRINTED_LINES = ("thread.started", "item.completed", "turn.completed")
@@ -58,7 +58,7 @@ class _Rollout:
             case "session_meta", _:
                 self._begin(payload)
             case ("turn_context", _) | ("event_msg", "task_started"):
-                self.model = payload.get("model") or self.model
+                self.model = name_or_none(payload.get("model")) or self.model
                 if is_unique(payload.get("turn_id")):
                     self.turn = payload["turn_id"]
             case "response_item", _:

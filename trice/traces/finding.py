@@ -7,8 +7,10 @@ from pathlib import Path
 from trice.errors import InputError
 from trice.formats import layout
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".db", ".sqlite")
+_SUFFIXES = (".json", ".jsonl", ".jsonl.zst", ".ndjson", ".traj", ".db", ".sqlite")
 _OPENCODE_STORAGE = {"session", "message", "part"}
+_TOOL_OUTPUT = "tool-results"
+"""Where Claude Code saves what tools returned. A trace that a tool fetched is not the agent's."""
 
 
 def trace_files(paths: Iterable[Path]) -> list[Path]:
@@ -29,8 +31,27 @@ def files_under(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         if _OPENCODE_STORAGE.issubset(folders):
             folders[:] = ["session"]  # The reader of a session finds its messages.
+        elif _TOOL_OUTPUT in folders:
+            folders.remove(_TOOL_OUTPUT)
         for name in names:
             if name == layout.TRACE if is_experiment else name.lower().endswith(_SUFFIXES):
                 found.append(os.path.join(parent, name))
     found.sort(key=lambda path: path.split(os.sep))
     return [Path(path) for path in found if os.path.isfile(path)]
+
+
+def is_stored_session(path: Path) -> bool:
+    """Whether it is opencode's `storage/session/PROJECT/ID.json`, beside `storage/message`."""
+    if path.suffix != ".json":
+        return False
+    folder = path.absolute().parent.parent
+    return folder.name == "session" and folder.with_name("message").is_dir()
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files of which one at least changes when this log grows."""
+    if path.suffix in (".db", ".sqlite"):
+        return [path, Path(f"{os.path.realpath(path)}-wal")]
+    if is_stored_session(path):
+        return [path, *sorted((path.absolute().parents[2] / "message" / path.stem).glob("*.json"))]
+    return [path]

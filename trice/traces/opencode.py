@@ -79,12 +79,6 @@ def read_database(path: Path, skipped: list[str] | None) -> Iterator[Trace]:
                 yield trace
 
 
-def is_stored_session(path: Path) -> bool:
-    """Whether it is `storage/session/PROJECT/ID.json`, beside `storage/message`."""
-    folder = path.absolute().parent.parent
-    return folder.name == "session" and folder.with_name("message").is_dir()
-
-
 def read_stored_session(path: Path, skipped: list[str] | None) -> Trace:
     storage = path.absolute().parents[2]
 

@@ -24,6 +24,7 @@ from trice.traces import (
     transcripts,
 )
 from trice.traces.databases import is_database, tables_of
+from trice.traces.finding import is_stored_session
 from trice.traces.records import read_records
 from trice.traces.values import Malformed, Record, at, each
 
@@ -89,7 +90,7 @@ def read_traces(
         with at():
             if name == "hermes" or (name in (None, "opencode") and is_database(path)):
                 name, traces = _read_database(path, skipped)
-            elif name in (None, "opencode") and opencode.is_stored_session(path):
+            elif name in (None, "opencode") and is_stored_session(path):
                 name, traces = "opencode", [opencode.read_stored_session(path, skipped)]
             else:
                 name, traces = _read_json(path, name, skipped)

@@ -2,19 +2,24 @@
 
 import codecs
 import json
+import re
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from trice.errors import InputError
-from trice.formats.files import parse_json, read_bytes
+from trice.formats.files import MAX_FILE_BYTES, parse_json, read_bytes
 from trice.traces.lines import bad_lines, encodable, salvaged
+
+_IMAGE = re.compile(rb'("image_url": ?"data:image/\w+;base64,)[A-Za-z0-9+/=]+')
 
 
 def read_records(path: Path, skipped: list[str] | None = None) -> list[Any]:
     """Without `skipped`, a bad line is an error. With it, one note there names the bad lines."""
-    data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    is_rollout = path.suffix == ".zst" or path.match("rollout-*.jsonl")
+    data = (_read_rollout(path) if is_rollout else read_bytes(path)).removeprefix(codecs.BOM_UTF8)
     if not data.strip():
         raise InputError(f"{path}: the file is empty")
     try:
@@ -38,6 +43,23 @@ def read_records(path: Path, skipped: list[str] | None = None) -> list[Any]:
     if bad and skipped is not None:
         skipped.append(f"{path}: {bad_lines(bad)}")
     return records
+
+
+def _read_rollout(path: Path) -> bytes:
+    """Codex may compress an old rollout. Images make some of them gigabytes, and are left out."""
+    lines, size = [], 0
+    try:
+        with zstd.open(path) if path.suffix == ".zst" else path.open("rb") as file:
+            while line := file.readline(MAX_FILE_BYTES + 1):
+                lines.append(line if len(line) > MAX_FILE_BYTES else _IMAGE.sub(rb"\1", line))
+                if (size := size + len(lines[-1])) > MAX_FILE_BYTES:
+                    limit = f"{MAX_FILE_BYTES / 2**20:g} MB"
+                    raise InputError(f"{path}: its text is larger than the limit of {limit}")
+    except zstd.ZstdError, EOFError:
+        raise InputError(f"{path}: not a whole Zstandard file") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return b"".join(lines)
 
 
 def _decoded(data: bytes) -> Any:

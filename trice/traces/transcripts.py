@@ -5,7 +5,7 @@ from trice.formats.trace import Ending, Event, EventKind, Message, ToolCall, Tra
 from trice.traces import stream_json
 from trice.traces.dialects import content_text, read_conversation, read_usage
 from trice.traces.usage import read_parts
-from trice.traces.values import Record, as_text, at, each, first, grouped, time_of
+from trice.traces.values import Record, as_text, at, each, first, grouped, name_or_none, time_of
 
 _BOUNDARIES: dict[object, EventKind] = {
     "compact_boundary": "compaction",
@@ -124,9 +124,9 @@ def _messages(turn: Record) -> list[Message]:
         "usage": Usage.total(part.usage for part in parts) if parts else None,
         "hour_writes": sum(part.hour_writes for part in parts),
         "parts": tuple(parts) if parts[1:] else (),
-        "model": turn.get("model"),
+        "model": name_or_none(turn.get("model")),
         "time": time_of(turn["time"]),
-        "reply_id": turn.get("id"),
+        "reply_id": name_or_none(turn.get("id")),
     }
     return [m.model_copy(update=update) if m.role == "assistant" else m for m in said]
 

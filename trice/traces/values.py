@@ -72,6 +72,11 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def name_or_none(value: Any) -> str | None:
+    """For a field that is set on a copy of a model, where nothing checks its type."""
+    return value if isinstance(value, str) else None
+
+
 def first(record: Record, *keys: str) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
