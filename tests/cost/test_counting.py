@@ -306,3 +306,13 @@ def test_a_model_that_is_not_a_name_stops_nothing(tmp_path):
     save(tmp_path / "r.jsonl", [*codex_start("c"), odd, codex_count((90, 0, 10), (90, 0, 10))])
     save(tmp_path / "p.jsonl", [reply("1", fresh=90, model=7, parent_tool_use_id=None)])
     assert report(tmp_path).totals.tokens == 200
+
+
+def test_output_is_not_called_undercounted_where_a_printed_total_holds_it(tmp_path):
+    begun = reply("1", fresh=90, output=1, text="x" * 4000, parent_tool_use_id=None)
+    save(tmp_path / "p.jsonl", [begun])
+    assert report(tmp_path).unlogged_output == pytest.approx(999 * 15e-6)
+    end = {"type": "result", "usage": {"input_tokens": 90, "output_tokens": 1000}}
+    save(tmp_path / "p.jsonl", [begun, end])
+    found = report(tmp_path)
+    assert (found.totals.output, found.unlogged_output) == (1000, 0)

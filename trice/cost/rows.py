@@ -49,6 +49,9 @@ def rows_of(log: Log, counted: Counted, tariffs: Tariffs, explain: bool) -> list
     rows: dict[tuple[str, ...], Row] = {}
     remaining, day_of = enumerate(counted.outputs), cache(_day)
     logged_sessions = _logged_sessions(log, counted) if log.is_ledger else ()
+    # A total holds the output that the counts of single replies leave out.
+    pairs = zip(log.calls(), counted.outputs, strict=True)
+    has_total = any(call.kind == "total" and output != ELSEWHERE for call, output in pairs)
     for thread in log.threads:
         is_side = thread.session in logged_sessions
         explainer = _Explainer(thread, tariffs, log.is_ledger, is_side) if explain else None
@@ -68,7 +71,9 @@ def rows_of(log: Log, counted: Counted, tariffs: Tariffs, explain: bool) -> list
             )
             row = rows.get(names) or rows.setdefault(names, Row(*names))
             cost = _cost(call, tariff, counted.billed.get(at), log.is_ledger)
-            _add(row, call, cost, tariff)
+            _add(row, call, cost)
+            if cost and tariff and not has_total:
+                _add_unlogged_output(row, call, tariff)
             if explainer and cost:
                 explainer.explain(row, call, cost)
     return list(rows.values())
@@ -90,7 +95,7 @@ def _cost(
     return tariff.cost(call) if tariff else None
 
 
-def _add(row: Row, call: Call, cost: Dollars | None, tariff: Tariff | None) -> None:
+def _add(row: Row, call: Call, cost: Dollars | None) -> None:
     row.calls += call.kind == "turn"
     row.tokens[0] += call.fresh_input
     row.tokens[1] += call.cache_read
@@ -100,7 +105,10 @@ def _add(row: Row, call: Call, cost: Dollars | None, tariff: Tariff | None) -> N
         row.unpriced_tokens += call.input_tokens + call.output
         return
     row.dollars = list(map(add, row.dollars, cost, strict=True))
-    if tariff and call.said > _MOST_CHARACTERS * call.output:
+
+
+def _add_unlogged_output(row: Row, call: Call, tariff: Tariff) -> None:
+    if call.said > _MOST_CHARACTERS * call.output:
         row.unfinished_replies += 1
         row.unlogged_output += (call.said / BYTES_PER_TOKEN - call.output) * tariff.output / 1e6
 
