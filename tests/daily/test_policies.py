@@ -56,7 +56,8 @@ def test_the_bill_without_the_policy_is_what_the_provider_bills_without_the_prox
     with proxy_process("--upstream", server.url, *options) as proxy:
         converse(proxy.url)
     cost, without = proxy.totals["cost"], proxy.totals["cost_without_policy"]
-    assert without == pytest.approx(direct, rel=0.05) and abs(cost / direct - 1) > 0.1
+    assert without == pytest.approx(direct, rel=0.03) and abs(cost / direct - 1) > 0.1
+    assert without < 1.001 * direct, "the estimate favours the policy"
     assert f"${without:.4f} without the policy, which {effect} the bill" in proxy.err
     assert sum(entry.cost_without_policy for entry in ledger()) == pytest.approx(without)
     offered = [tool["name"] for tool in json.loads(server.served[-1].body)["tools"]]

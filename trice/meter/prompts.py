@@ -1,11 +1,13 @@
 """A request's body as the provider's cache sees it, in any API: its parts, marks and lifetime."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from trice.context.cache import HOUR_S, Prompt
 from trice.context.tokens import BYTES_PER_TOKEN
+from trice.meter.requests import encode
 from trice.meter.wires.wire import Wire
 from trice.traces.conversation import Json
 
@@ -13,6 +15,7 @@ BILLING_LINE = "x-anthropic-billing-header:"
 """Claude Code's system prompt may open with this, changed in each request. No model reads it."""
 _IMAGE_CHARACTERS = 6000
 """An image costs about as many tokens as this much text, however many bytes it has."""
+_ENCODED_FILE = re.compile(rb"(?<![\w+/-])[\w+/-]{%d,}" % _IMAGE_CHARACTERS)
 _UNREAD = frozenset(("cache_control", "type", "internal_chat_message_metadata_passthrough"))
 _CONVERSATION_KEYS = ("messages", "input", "contents")
 
@@ -42,6 +45,13 @@ def marked_prompt(wire: Wire, body: Json, model: str | None) -> Marked:
         marks[len(prompt)] = body["cache_control"]
     is_hour = bool(marks) and marks[max(marks)].get("ttl") == "1h"
     return Marked(prompt, list(marks), HOUR_S if is_hour else None, max(marks, default=0) > last)
+
+
+def framed_size(wire: Wire, body: Json) -> int:
+    """The bytes of its prompt with the keys, roles and ids, which a provider counts as well."""
+    written = encode([body[key] for key in wire.prompt_keys if key in body])
+    rest, files = _ENCODED_FILE.subn(b"", written)
+    return len(rest) + files * _IMAGE_CHARACTERS
 
 
 def parts_of(wire: Wire, body: Json) -> Iterator[tuple[str, Json]]:

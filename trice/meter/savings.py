@@ -8,7 +8,7 @@ import json
 
 from trice.context.cache import CacheRules, PromptCache, Split
 from trice.formats.metering import Call
-from trice.meter.prompts import Marked, marked_prompt
+from trice.meter.prompts import Marked, framed_size, marked_prompt
 from trice.meter.requests import Request
 from trice.meter.rewriting import Rewriter
 from trice.traces.conversation import MALFORMED
@@ -31,8 +31,14 @@ class Savings:
             return cost.total
         try:
             plain = marked = marked_prompt(request.wire, request.sent, request.model)
+            growth = 1.0
             if request.original_bytes:
-                marked = marked_prompt(request.wire, json.loads(request.body), request.model)
+                forwarded = json.loads(request.body)
+                marked = marked_prompt(request.wire, forwarded, request.model)
+                # By text alone, what was cut would also take a share of the rest's framing.
+                growth = framed_size(request.wire, request.sent) / framed_size(
+                    request.wire, forwarded
+                )
         except MALFORMED:
             return None
         rules, now = self._rewriter.rules_for(request, marked), request.arrived.timestamp()
@@ -44,7 +50,7 @@ class Savings:
             return cost.total
         scale = usage.input_tokens / sum(with_it)
         counted = Split(usage.cache_read, usage.cache_write, usage.fresh_input)
-        more = (sum(without) - sum(with_it)) * scale
+        more = usage.input_tokens * (growth - 1)
         if usage.cache_read < _MISSED * with_it.read * scale or not (
             usage.cache_read or usage.cache_write
         ):
@@ -54,7 +60,8 @@ class Savings:
             # The provider held more than was expected, so it would have held what was left out.
             extra = more * rules.read
         else:
-            extra = (rules.bill(without) - rules.bill(with_it)) * scale
+            plain_scale = (usage.input_tokens + more) / (sum(without) or 1)
+            extra = rules.bill(without) * plain_scale - rules.bill(with_it) * scale
         per_token = (cost.total - cost.output) / (rules.bill(counted) or 1)
         return round(max(cost.total + extra * per_token, cost.output), 12)
 
