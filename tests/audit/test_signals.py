@@ -78,6 +78,22 @@ def test_a_failing_test_is_an_answer_and_a_missing_runner_is_a_failure():
     assert found("tool_accuracy", *moves) == [3, 4, 5]
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The user doesn't want to proceed with this tool use. The tool use was rejected.",
+        "[Request interrupted by user for tool use]",
+        "patch rejected by user",
+        '{"error": "[Operation Cancelled] Reason: User denied execution."}',
+        "Error: The user rejected permission to use this specific tool call.",
+    ],
+)
+def test_a_call_that_the_user_rejected_is_no_failure(refusal):
+    moves = call("edit", {"n": 1}, refusal, failed=True), call("edit", {}, "No file", failed=True)
+    assert found("tool_accuracy", *moves) == [2]
+    assert found("decisions", *moves) == []
+
+
 def test_commands_written_as_text_are_steps_with_results():
     def turn(command, code):
         return say(f"I look.\n```bash\n{command}\n```") + user(f"<returncode>{code}</returncode>")

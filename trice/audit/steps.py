@@ -24,6 +24,12 @@ _ENDS_IN_ERROR = re.compile(r"exit code -?[1-9]\d*\.?\]\s*\Z")
 HARNESS_COMPLAINS = re.compile(
     r"Please always provide EXACTLY ONE|The last command <command>|Your output was not formatted"
 )
+_REJECTED_BY_USER = re.compile(
+    r"The user doesn't want to (?:proceed|take)|\[Request interrupted by user"  # Claude Code
+    r"|(?:exec command|patch) rejected by user"  # Codex
+    r"|\[Operation Cancelled\]"  # Gemini CLI
+    r"|The user rejected permission"  # opencode
+)
 _PROBES = re.compile(r"test|repro|grep|\brg |\bdiff ")
 _MISUSE = ("not found", "No such file", "usage:", "No module named", "SyntaxError", "timed out")
 _LONGEST_CYCLE = 4
@@ -52,7 +58,7 @@ class Step:
     result_index: int | None = None
     failed: bool = False
     is_mistake: bool = False
-    """It failed, and was not a test or a search, which do their job by failing."""
+    """It failed, and was neither rejected by the user nor a test or a search that said no."""
     length: int = 0
     """The number of words in its prose."""
     words: Sequence[str] = ()
@@ -198,7 +204,9 @@ class _StepBuilder:
             self._acts_in_text = self._take_command()
         step.result, step.result_index = text, index
         step.failed = bool(message.is_error or complains or _reads_as_error(message))
-        step.is_mistake = step.failed and not _is_probe(step)
+        step.is_mistake = step.failed and not (
+            _REJECTED_BY_USER.search(text, 0, 100) or _is_probe(step)
+        )
 
     def _is_output(self, message: Message) -> bool:
         return self._reply is not None and kinds_of([self._reply, message])[1] == "output"

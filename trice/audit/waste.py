@@ -56,7 +56,7 @@ def loops(run: Run) -> SignalResult:
 
 
 def tool_accuracy(run: Run) -> SignalResult:
-    """Find failed calls. A failing test or a search with no match is an answer, not a failure."""
+    """Find failed calls. A failing test, an empty search or the user's refusal is an answer."""
     found = [Occurrence(step, step.tokens, _failure(step)) for step in run.steps if step.is_mistake]
     return score_waste(len(found), sum(step.result_index is not None for step in run.steps), found)
 
