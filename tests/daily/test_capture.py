@@ -104,6 +104,19 @@ def test_an_unknown_cost_is_never_zero(server):
             read()
 
 
+def test_special_terms_never_take_the_standard_price(server):
+    path, body = hello("openai-chat")
+    body |= {"model": "gpt-5", "service_tier": "priority"}
+    with trice.capture() as run:
+        post(run.base_url().removesuffix("/v1"), path, body)
+    with pytest.raises(CaptureError, match=r'{"gpt-5\+priority": {"input": '):
+        _ = run.cost
+    assert run.audit().cost.dollars is None
+    with trice.capture(prices={"gpt-5+priority": PRICE}) as run:
+        post(run.base_url().removesuffix("/v1"), path, body)
+    assert run.audit().cost.dollars == run.cost == pytest.approx(EACH)
+
+
 def test_the_blocks_own_error_comes_through_and_leaves_nothing_behind(monkeypatch):
     monkeypatch.setenv("OPENAI_API_BASE", os.environ.pop("OPENAI_BASE_URL"))
     before = dict(os.environ)

@@ -58,7 +58,7 @@ def test_the_page_follows_a_stream_and_other_proxies_and_shows_no_text(bench, _b
         expect(page.locator("#cached")).to_have_text("75%")
         expect(page.locator("#live")).to_contain_text("dedupe: $0.70; about the same without")
         row = page.locator("#conversations tr").nth(1)
-        expect(row).to_contain_text(re.compile(rf"{MARKUP}.*(Loops|Redundancy): \d", re.S))
+        expect(row).to_contain_text(re.compile(rf"{MARKUP}.*(Loops|Redundancy): \d found", re.S))
 
         other = LedgerWriter(ledger_dir())
         for days in (0, 8):

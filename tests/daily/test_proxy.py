@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.daily.running import ledger, proxy_process, proxy_to
@@ -60,6 +62,18 @@ def test_each_provider_has_a_path_and_given_prices_make_dollars(server, lab):
     # 100 fresh tokens at $2 a million, 800 cached at $0.20, and 30 of output at $10.
     assert [entry.cost.total for entry in ledger()] == [pytest.approx(0.00066)] * 3
     assert proxy.totals["cost"] == 0.00198 and "90 out, $0.0020" in proxy.err
+
+
+def test_it_says_which_price_is_missing_and_which_tool_was_never_offered(server, lab):
+    path, body = hello("openai-chat")
+    tools = [{"type": "function", "function": {"name": name}} for name in ("read", "draw")]
+    with proxy_process("--upstream", server.url, "--without-tools", "draw,raed") as proxy:
+        post(proxy.url, path, body | {"model": "gpt-5", "service_tier": "priority", "tools": tools})
+    assert "no request offered a tool or an MCP server called raed\n" in proxy.err
+    entry = re.search(r"--prices.*tokens: (.*)", proxy.err)[1]
+    lab.write("prices.json", entry.replace("...", "1000"))
+    assert [entry.model for entry in ledger()] == ["gpt-5+priority"]
+    assert "Spent $0.93" in lab.trice("cost", ledger_dir(), "--prices", "prices.json").stdout
 
 
 def test_the_ledger_has_ids_and_conversations_and_no_text(bench):

@@ -2,16 +2,19 @@
 
 import gzip
 import json
+import re
 import socket
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.daily.running import proxy_to
-from tests.meter.bench import PRICE, hello, post
+from tests.meter.bench import PRICE, USED, hello, post
 from trice.daily import auditing, metrics
 from trice.errors import InputError
-from trice.rehearsal.scripted import Refusal
+from trice.formats.metering import Usage
+from trice.formats.trace import Trace
+from trice.rehearsal.scripted import Answer, Refusal, Tool
 
 TOKEN = "a-made-up-token-for-tests"
 STEPS = [
@@ -64,6 +67,28 @@ def test_an_audit_is_that_of_the_command(proxy, lab):
         assert json.loads(post(proxy.url, "/api/audit", body).data) == expected
     refused = post(proxy.url, "/api/audit", {"trace": {"not": "one"}})
     assert refused.status == 400 and b"the body: not a trace" in refused.data
+
+
+def test_an_audit_has_the_proxys_prices(proxy):
+    reply = {"role": "assistant", "text": "Yes.", "model": "m", "usage": USED.model_dump()}
+    trace = Trace(messages=[{"role": "user", "text": "Hello."}, reply]).model_dump_json()
+    report = json.loads(post(proxy.url, "/api/audit", trace.encode()).data)
+    assert report["cost"]["dollars"] == pytest.approx(0.00066)
+
+
+def test_the_pages_findings_have_the_dollars_of_the_calls_that_were_wasted(proxy, server):
+    usage = Usage(fresh_input=10**6)
+    server.script = lambda *_: Answer("", Tool("look"), {}, usage=usage)
+    path, body = hello("anthropic")
+    for _ in range(4):
+        said = json.loads(post(proxy.url, path, body).data)["content"]
+        result = {"type": "tool_result", "tool_use_id": said[-1]["id"], "content": "Nothing."}
+        body["messages"] += [
+            {"role": "assistant", "content": said},
+            {"role": "user", "content": [result]},
+        ]
+    # Two calls got the first one's result again, each for a million tokens at $2.
+    assert re.search(r"(Loops|Redundancy): 2 found, ~\$4.00", post(proxy.url, "/").data.decode())
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_read(proxy, server):

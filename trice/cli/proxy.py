@@ -63,7 +63,7 @@ def proxy(
     host: str,
     as_json: bool,
 ) -> None:
-    """Run an agent through the meter, and keep a ledger of what it costs.
+    """Run an agent through the meter, and keep a ledger of its cost.
 
     With no AGENT it serves any client until it is stopped. Either way it also serves a live page
     of the ledger, which holds no text of any conversation. Clients keep their own keys.

@@ -12,6 +12,7 @@ from trice.cost import words
 from trice.cost.calls import KINDS, UNKNOWN
 from trice.cost.report import Report, Spend
 
+_PAGE = Path(__file__).with_name("template") / "page.html"
 _MOST_BARS = 120
 
 
@@ -24,16 +25,16 @@ class _Bar(NamedTuple):
         return sum(self.dollars.values())
 
 
-def page_of(report: Report, refresh_s: int | None = None) -> bytes:
-    """With `refresh_s`, a browser loads the page again after so many seconds."""
+def page_of(report: Report, extension: Path | None = None, **values: object) -> bytes:
+    """`extension` is a template that extends `page.html`, and is given `values` as well."""
     days, bars = _bars(report.by_day)
-    page = _template().render(
+    page = _template(extension or _PAGE).render(
         report=report,
         words=words,
         bars=bars,
         days_in_bar=days,
         top=_round_up(max((bar.cost for bar in bars), default=0)),
-        refresh_s=refresh_s,
+        **values,
     )
     return page.encode(errors="replace")
 
@@ -64,8 +65,8 @@ def _round_up(dollars: float) -> float:
 
 
 @cache
-def _template() -> jinja2.Template:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("template"))
+def _template(path: Path) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader([_PAGE.parent, path.parent])
     return jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    ).get_template("page.html")
+    ).get_template(path.name)

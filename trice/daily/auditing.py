@@ -7,12 +7,14 @@ import asyncio
 import json
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import web
 
 from trice.errors import InputError
+from trice.formats.metering import Price
 from trice.meter.exchange import error_response
 from trice.meter.listener import body_within
 from trice.traces.conversation import MALFORMED
@@ -23,7 +25,8 @@ AT_ONCE = 2
 
 
 class Auditor:
-    def __init__(self) -> None:
+    def __init__(self, prices: Mapping[str, Price]) -> None:
+        self._prices = json.dumps({model: price.model_dump() for model, price in prices.items()})
         self._turn = asyncio.Semaphore(AT_ONCE)
 
     async def page(self, http: web.Request) -> web.Response:
@@ -32,7 +35,7 @@ class Auditor:
             async with self._turn, asyncio.timeout(MAX_SECONDS):
                 if (body := await body_within(http, MAX_BODY_BYTES)) is None:
                     return error_response(413, f"the body is over {MAX_BODY_BYTES // 2**20} MB")
-                return await _audit(await asyncio.to_thread(_unwrapped, body))
+                return await _audit(await asyncio.to_thread(_unwrapped, body), self._prices)
         except TimeoutError:
             return error_response(503, f"the audit took over {MAX_SECONDS} s; use `trice audit`")
 
@@ -46,11 +49,12 @@ def _unwrapped(body: bytes) -> bytes:
     return body
 
 
-async def _audit(trace: bytes) -> web.Response:
+async def _audit(trace: bytes, prices: str) -> web.Response:
     with tempfile.TemporaryDirectory(prefix="trice-") as folder:
         (path := Path(folder, "body")).write_bytes(trace)
+        (own := Path(folder, "prices.json")).write_text(prices)
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "trice", "audit", path, "--json"),
+            *(sys.executable, "-P", "-m", "trice", "audit", path, "--prices", own, "--json"),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,

@@ -9,19 +9,18 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
 
-from trice.audit.scoring import audit
 from trice.daily.providers import APIS, ROOT, base_url, routes_to, usual_upstream, variables_for
+from trice.daily.recording import Recording
 from trice.daily.shared import SharedMeter
+from trice.daily.words import missing_price
 from trice.errors import CaptureError, InputError
-from trice.formats.audit import Audit, Settings
+from trice.formats.audit import Audit
 from trice.formats.files import validate
 from trice.formats.metering import Budget, Call, Metering, Route, Usage
 from trice.formats.trace import Trace
-from trice.meter.prices import list_price
 from trice.meter.replies import Reply
 from trice.meter.requests import Request
 from trice.meter.routes import PROVIDERS
-from trice.meter.transcript import Transcript
 from trice.meter.wires import is_free
 
 _CAPTURING = threading.Lock()
@@ -36,7 +35,8 @@ class Capture:
         self._url, self._routes = url, routes
         self._max_calls, self._max_cost = max_calls, max_cost
         self._calls: list[Call] = []
-        self._transcript = Transcript()
+        self._recording = Recording()
+        self._missing_price: str | None = None
         self._admitted = 0
         self._limit_reached: str | None = None
 
@@ -72,19 +72,18 @@ class Capture:
                     f"the cost is unknown, since a call to {call.path} reported no usage; "
                     "`known_cost` leaves such calls out"
                 )
-            if _has_no_price(call):
-                raise CaptureError(f"the cost is unknown: {_no_price(call)}")
+        if self._missing_price:
+            raise CaptureError(f"the cost is unknown: {self._missing_price}")
         return self.known_cost
 
     @property
     def trace(self) -> Trace:
         """The conversation that used the most tokens, with the others as its `asides`."""
-        return self._transcript.trace()
+        return self._recording.trace()
 
     def audit(self) -> Audit:
         """What `trice audit` reports of the trace, at the capture's prices."""
-        own = next(iter(self._routes.values())).prices
-        return audit(self.trace, Settings(prices=own), partial(list_price, ""))
+        return self._recording.audit()
 
     def require(self, *, min_score: float | None = None, max_cost: float | None = None) -> None:
         """Raise `AssertionError`, with the reasons, if the run scored less or cost more."""
@@ -99,10 +98,11 @@ class Capture:
         if faults:
             raise AssertionError("; ".join(faults))
 
-    def _record(self, call: Call, request: Request, reply: Reply) -> None:
+    def _record(self, route: Route, call: Call, request: Request, reply: Reply) -> None:
         if call.kind != "free" and call.failure != "over_budget":
             self._calls.append(call)
-            self._transcript.add(request, reply)
+            self._recording.add(route, call, request, reply)
+            self._missing_price = self._missing_price or missing_price(call, reply, "`prices`")
 
     def _bars(self, request: Request) -> str | None:
         """A call counts from when it is let through, so that calls made at once can't overrun."""
@@ -117,8 +117,8 @@ class Capture:
             return f"the code asked for more calls than max_calls, which is {self._max_calls}"
         if self._max_cost is None:
             return None
-        if unpriced := next(filter(_has_no_price, self._calls), None):
-            return f"max_cost can't be kept: {_no_price(unpriced)}"
+        if self._missing_price:
+            return f"max_cost can't be kept: {self._missing_price}"
         if (spent := sum(call.spent for call in self._calls)) >= self._max_cost:
             return f"the calls cost ${spent:.4g}, and max_cost is ${self._max_cost:g}"
         return None
@@ -151,7 +151,7 @@ def capture(
             with ExitStack() as stack:
                 for name, route in routes.items():
                     session = meter.session(name, route)
-                    session.on_call, session.bars = run._record, run._bars
+                    session.on_call, session.bars = partial(run._record, route), run._bars
                     meter.serve(session)
                     stack.callback(meter.finish, session)
                 stack.enter_context(_setting(variables_for(routes, meter.url, meter.password)))
@@ -198,11 +198,3 @@ def _setting(variables: Mapping[str, str]) -> Iterator[None]:
         for name in variables:
             os.environ.pop(name, None)
         os.environ.update(before)
-
-
-def _has_no_price(call: Call) -> bool:
-    return bool(call.usage and call.usage.input_tokens and not call.cost)
-
-
-def _no_price(call: Call) -> str:
-    return f"no price is known for {call.model or call.requested_model}; give it in `prices`"

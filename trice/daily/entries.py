@@ -5,6 +5,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from trice.daily.recording import billed_model
 from trice.formats.ledger import LedgerEntry
 from trice.formats.metering import Call
 from trice.meter.replies import Reply
@@ -33,7 +34,7 @@ class Entries:
         return LedgerEntry(
             time=request.arrived,
             api=request.wire.api if request.wire else None,
-            model=call.model or call.requested_model,
+            model=billed_model(call, reply),
             usage=call.usage,
             hour_writes=call.hour_writes,
             cost=call.cost,

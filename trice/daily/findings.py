@@ -1,56 +1,70 @@
 """What `trice audit` finds in the conversations that pass through a proxy.
 
-The ledger holds no text to audit. So the latest request of each of the largest conversations,
-which repeats all that came before, is kept in memory.
+The ledger holds no text to audit, so the largest conversations are kept in memory.
 """
 
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
-from trice.audit.scoring import Unscorable, audit
-from trice.formats.audit import Settings
-from trice.formats.trace import Trace
+from trice.audit.scoring import Unscorable
+from trice.cost.words import about
+from trice.daily.recording import Recording
+from trice.formats.metering import Call, Route
+from trice.meter.replies import Reply
 from trice.meter.requests import Request
-from trice.traces.conversation import MALFORMED, messages_of
 from trice.traces.values import grouped
 
 KEPT = 20
+_MOST_CALLS = 2000
+"""Runs that open alike count as one conversation, which would otherwise grow without end."""
 _SHOWN = 3
 
 
 @dataclass
-class _Latest:
-    request: Request
-
-    @cached_property
-    def findings(self) -> list[str]:
-        """Only names of signals and counts, since a finding's own words may quote the agent."""
-        with suppress(Unscorable, *MALFORMED):
-            assert self.request.wire
-            trace = Trace(messages=tuple(messages_of(self.request.wire.turns(self.request.sent))))
-            by_signal = grouped(audit(trace, Settings(replay=False)).findings, lambda f: f.signal)
-            wasted = {signal: sum(f.tokens for f in own) for signal, own in by_signal.items()}
-            return [
-                f"{signal.replace('_', ' ')}: {len(by_signal[signal]):,} found, "
-                f"about {wasted[signal]:,} tokens"
-                for signal in sorted(wasted, key=wasted.__getitem__, reverse=True)[:_SHOWN]
-                if wasted[signal]
-            ]
-        return []
+class _Conversation:
+    recording: Recording = field(default_factory=Recording)
+    calls: int = 0
+    tokens: int = 0
+    """The input of its latest call."""
+    audited: tuple[int, list[str]] = (0, [])
+    """Its findings, after the number of calls that they cover."""
 
 
 class Findings:
     def __init__(self) -> None:
-        self._latest: dict[str, _Latest] = {}
+        self._kept: dict[str, _Conversation] = {}
 
-    def note(self, conversation: str, request: Request) -> None:
-        if request.wire and not request.wire.is_partial(request.sent):
-            self._latest[conversation] = _Latest(request)
-        if len(self._latest) > KEPT:
-            del self._latest[min(self._latest, key=lambda c: len(self._latest[c].request.body))]
+    def note(self, name: str, route: Route, call: Call, request: Request, reply: Reply) -> None:
+        """Add a call to the conversation of that name, and let the smallest go if need be."""
+        kept = self._kept.get(name)
+        if not kept or kept.calls >= _MOST_CALLS:
+            kept = self._kept[name] = _Conversation()
+        kept.recording.add(route, call, request, reply)
+        kept.calls, kept.tokens = kept.calls + 1, call.charged.input_tokens
+        if len(self._kept) > KEPT:
+            del self._kept[min(self._kept, key=lambda each: self._kept[each].tokens)]
 
-    def of(self, conversation: str) -> list[str] | None:
-        """The largest first. None if the conversation is not at hand. An audit may be slow."""
-        latest = self._latest.get(conversation)
-        return latest.findings if latest else None
+    def of(self, name: str) -> list[str] | None:
+        """The costliest first. None if the conversation is not at hand. An audit may be slow."""
+        if not (kept := self._kept.get(name)):
+            return None
+        if (calls := kept.calls) != kept.audited[0]:
+            kept.audited = calls, _findings(kept.recording)
+        return kept.audited[1]
+
+
+def _findings(recording: Recording) -> list[str]:
+    """Only names of signals and figures, since a finding's own words may quote the agent."""
+    try:
+        by_signal = grouped(recording.audit(replay=False).findings, lambda found: found.signal)
+    except Unscorable:
+        return []
+    wasted = [
+        (sum(f.dollars or 0 for f in own), sum(f.tokens for f in own), signal, len(own))
+        for signal, own in by_signal.items()
+    ]
+    return [
+        f"{signal.replace('_', ' ')}: {count:,} found, "
+        + (about(dollars) if dollars else f"about {tokens:,} tokens")
+        for dollars, tokens, signal, count in sorted(wasted, reverse=True)[:_SHOWN]
+        if tokens
+    ]

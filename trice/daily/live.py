@@ -3,27 +3,28 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
 from aiohttp import web
 
 from trice.cost import causes, words
 from trice.cost.from_traces import log_of_ledger
 from trice.cost.page import page_of
+from trice.cost.prices import own_tariffs
 from trice.cost.report import Cause, Report, Spend, report_of
 from trice.daily.findings import Findings
 from trice.daily.words import against_no_policy
 from trice.formats.ledger import LedgerEntry, LedgerFile, ledger_files, read_ledger
+from trice.formats.metering import Price
 
 DAYS = 7
 REFRESH_S = 3
 _CONVERSATIONS = 10
+_TEMPLATE = Path(__file__).with_name("template") / "live.html"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -47,8 +48,8 @@ class _View(NamedTuple):
 class LivePage:
     """It follows every proxy that writes to the ledger, and reads each line once."""
 
-    def __init__(self, ledger: Path, findings: Findings) -> None:
-        self._ledger, self._findings = ledger, findings
+    def __init__(self, ledger: Path, findings: Findings, prices: Mapping[str, Price]) -> None:
+        self._ledger, self._findings, self._tariffs = ledger, findings, own_tariffs(prices)
         self._files: dict[Path, LedgerFile] = {}
         self._shown: tuple[object, _View] | None = None
         self._drawing = threading.Lock()
@@ -65,9 +66,9 @@ class LivePage:
             if not self._shown or self._shown[0] != state:
                 self._shown = state, self._view(since)
             view = self._shown[1]
-        page = page_of(view.report, None if is_paused else REFRESH_S)
-        own = _template().render(view=view, is_paused=is_paused, days=DAYS, words=words)
-        return page.replace(b"</header>", b"</header>" + own.encode(errors="replace"), 1)
+        return page_of(
+            view.report, _TEMPLATE, view=view, is_paused=is_paused, days=DAYS, refresh_s=REFRESH_S
+        )
 
     def _read(self, since: datetime) -> None:
         earlier, self._files = self._files, {}
@@ -86,7 +87,7 @@ class LivePage:
         log = log_of_ledger(entries)
         if bad := sum(file.bad_lines for file in self._files.values()):
             log.faults.append(f"{bad:,} of the ledger's lines could not be read")
-        return _View(report_of([log]), _policies(entries), self._costliest(entries))
+        return _View(report_of([log], self._tariffs), _policies(entries), self._costliest(entries))
 
     def _costliest(self, entries: Iterable[LedgerEntry]) -> list[_Conversation]:
         by_conversation = defaultdict(list)
@@ -95,7 +96,7 @@ class LivePage:
                 by_conversation[entry.conversation].append(entry)
         found = []
         for name, own in sorted(by_conversation.items(), key=_size, reverse=True)[:_CONVERSATIONS]:
-            report = report_of([log_of_ledger(own)])
+            report = report_of([log_of_ledger(own)], self._tariffs)
             misses = [c for c in report.causes if c.name in (causes.IDLE_MISS, causes.OTHER_MISS)]
             found.append(_Conversation(own[0], report.totals, misses, self._findings.of(name)))
         return found
@@ -119,11 +120,3 @@ def _policies(entries: Iterable[LedgerEntry]) -> dict[str, str]:
         policy: f"{words.money(cost)}; {against_no_policy(cost, without)}"
         for policy, (cost, without) in sums.items()
     }
-
-
-@cache
-def _template() -> jinja2.Template:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("template"))
-    return jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    ).get_template("live.html")

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from trice.context.history import history_policy
@@ -14,16 +16,21 @@ from trice.daily.live import LivePage
 from trice.daily.metrics import Metrics
 from trice.daily.providers import APIS, ROOT, own_address, upstream_in_environment, with_chatgpt
 from trice.daily.shared import SharedMeter
+from trice.daily.words import missing_price
 from trice.errors import InputError
 from trice.formats.base import printable
 from trice.formats.ledger import LedgerWriter
 from trice.formats.metering import Call, Route
+from trice.meter.features import named_tools, offered_in
 from trice.meter.listener import LOOPBACK
 from trice.meter.replies import Reply
 from trice.meter.requests import Request
+from trice.meter.tools import is_named
 from trice.meter.totals import Totals
+from trice.traces.conversation import MALFORMED
 
 TOKEN_VARIABLE = "TRICE_PROXY_TOKEN"
+_MOST_MISSING_PRICES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +59,25 @@ class Account:
     unwritten: int = 0
     """Calls that the ledger could not take. They were answered all the same."""
     write_error: str = ""
+    missing_prices: list[str] = field(default_factory=list)
+    """What to add for the first few models that had no price."""
+    unmatched_tools: list[str] = field(default_factory=list)
+    """The names to leave out that no request's tools have had, as after a slip in typing."""
+
+    def add(self, call: Call, request: Request, reply: Reply) -> None:
+        """Count a call that has ended."""
+        self.totals = self.totals.plus(call)
+        advice = missing_price(call, reply, "a file for --prices")
+        if advice and advice not in self.missing_prices:
+            self.missing_prices = [*self.missing_prices, advice][:_MOST_MISSING_PRICES]
+        if self.unmatched_tools:
+            with suppress(*MALFORMED):
+                offered = dict(named_tools(offered_in(request.sent)))
+                self.unmatched_tools = [
+                    name
+                    for name in self.unmatched_tools
+                    if not any(is_named(tool, [name]) for tool in offered)
+                ]
 
 
 class Proxy(SharedMeter):
@@ -62,7 +88,8 @@ class Proxy(SharedMeter):
         on_call: Callable[[Call, Reply, Account], None] = lambda *_: None,
     ) -> None:
         policies = {name: history_policy(options.history) for name in routes}
-        self.account, self._on_call = Account(), on_call
+        names = [name for name in options.without_tools if not name.startswith("!")]
+        self.account, self._on_call = Account(unmatched_tools=names), on_call
         self._entries = Entries(options.agent, options.project, options.policy)
         self._ledger, self._metrics = LedgerWriter(options.ledger), Metrics()
         self._findings = Findings()
@@ -73,25 +100,26 @@ class Proxy(SharedMeter):
             place = f"port {options.port} of {options.host}"
             option = "--port" if options.host == LOOPBACK else "--port or --host"
             raise InputError(f"can't listen on {place}: {why}; give another {option}") from None
+        prices = next(iter(routes.values())).prices
         self.pages = {
-            ("GET", "/"): LivePage(options.ledger, self._findings).page,
+            ("GET", "/"): LivePage(options.ledger, self._findings, prices).page,
             ("GET", "/metrics"): self._metrics.page,
-            ("POST", "/api/audit"): Auditor().page,
+            ("POST", "/api/audit"): Auditor(prices).page,
         }
         for name, route in routes.items():
             session = self.session(name, route, policies[name])
-            session.on_call, session.without_tools = self._record, options.without_tools
-            session.fails_open = True
+            session.on_call = partial(self._record, route)
+            session.without_tools, session.fails_open = options.without_tools, True
             self.serve(session)
 
-    def _record(self, call: Call, request: Request, reply: Reply) -> None:
+    def _record(self, route: Route, call: Call, request: Request, reply: Reply) -> None:
         if call.kind == "free" or not (request.wire or request.body or call.status == 413):
             return
         entry = self._entries.of(call, request, reply)
-        self.account.totals = self.account.totals.plus(call)
+        self.account.add(call, request, reply)
         self._metrics.count(entry)
         if entry.conversation and not call.failure:
-            self._findings.note(entry.conversation, request)
+            self._findings.note(entry.conversation, route, call, request, reply)
         try:
             self._ledger.append(entry)
         except OSError as error:

@@ -31,7 +31,9 @@ class LedgerEntry(Document):
     schema_version: Literal["trice-ledger/v1"] = "trice-ledger/v1"
     time: AwareDatetime = Field(description="When the request arrived.")
     api: Api | None = Field(None, description="Null for a path that the meter does not know.")
-    model: str | None = Field(None, description="The one that answered, else the one asked for.")
+    model: str | None = Field(
+        None, description="The one that answered, else the one asked for, with any special terms."
+    )
     usage: Usage | None = Field(None, description="Null where it never arrived; zero if refused.")
     hour_writes: Count = Field(0, description="How many of the cache writes last an hour.")
     cost: Cost | None = Field(None, description="Null where the usage or the price is unknown.")

@@ -16,6 +16,8 @@ from trice.meter.requests import Request, name_of, storable
 from trice.meter.wires import PREVIOUS_KEYS
 from trice.traces.conversation import MALFORMED, Turn, messages_of
 
+_BILLED = ("usage", "model", "hour_writes", "parts")
+
 
 @dataclass(eq=False)
 class _Node:
@@ -72,7 +74,7 @@ class Transcript:
             if node := next(filter(None, map(self._replies.get, _marks(quoted))), None):
                 # The agent's form of it is what later calls hold, with the ids that results use.
                 if not node.children:
-                    billed = {"usage": node.message.usage, "model": node.message.model}
+                    billed = {key: getattr(node.message, key) for key in _BILLED}
                     node.message = quoted.model_copy(update=billed)
                 return node, messages_of(turns[index + 1 :])
         return self._root, messages_of(turns)

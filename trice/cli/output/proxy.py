@@ -11,6 +11,7 @@ from trice.cli.root import plain
 from trice.daily.agents import Agent
 from trice.daily.providers import APIS, ROOT, base_url
 from trice.daily.proxy import Account, Proxy, ProxyOptions
+from trice.daily.recording import billed_model
 from trice.daily.words import against_no_policy
 from trice.formats.metering import Call, Route, Usage
 from trice.meter.replies import Reply
@@ -45,7 +46,7 @@ def print_start(routes: Mapping[str, Route], proxy: Proxy, options: ProxyOptions
 
 
 def print_call(call: Call, reply: Reply, account: Account, *, err: bool) -> None:
-    _say([f"{_call(call, reply.detail)}  |  {_totals(account.totals)}"], err)
+    _say([f"{_call(call, reply)}  |  {_totals(account.totals)}"], err)
 
 
 def print_end(account: Account, as_json: bool) -> None:
@@ -83,21 +84,24 @@ def _settings(routes: Mapping[str, Route], url: str, password: str) -> list[str]
 
 
 def _policy(options: ProxyOptions) -> str:
-    return f"policy {options.policy}" if options.policy else "with no policy"
+    return f'with the policy "{options.policy}"' if options.policy else "with no policy"
 
 
 def _troubles(account: Account) -> Iterator[str]:
     if unchanged := account.totals.sent_unchanged:
         why = "the policy failed or the provider refused its work"
         yield f"{_calls(unchanged)} went unchanged, since {why}"
+    yield from account.missing_prices
+    if account.totals.calls and (names := ", ".join(account.unmatched_tools)):
+        yield f"--without-tools: no request offered a tool or an MCP server called {names}"
     if account.unwritten:
         yield f"the ledger lacks {_calls(account.unwritten)} ({account.write_error})"
 
 
-def _call(call: Call, detail: str) -> str:
-    name = call.model or call.requested_model or call.path
+def _call(call: Call, reply: Reply) -> str:
+    name = billed_model(call, reply) or call.path
     if call.failure:
-        return f"{name}: {detail or 'the client left before the reply'}"
+        return f"{name}: {reply.detail or 'the client left before the reply'}"
     if call.kind == "unknown":
         return f"{name}: an unknown path, passed through"
     cost = f", ${call.cost.total:,.4f}" if call.cost else ""
