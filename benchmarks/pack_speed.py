@@ -1,4 +1,4 @@
-"""CPU time of the `trice context` process: with an empty cache, a new prompt, the same again.
+"""CPU time of the `trice context` process: with an empty cache, and for a new prompt.
 
     python benchmarks/pack_speed.py [DIRECTORY...]
 
@@ -47,14 +47,13 @@ def measure(source):
             subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
             return children_cpu() - before
 
-        (cold, *new), again = zip(*((seconds(t), seconds(t)) for t in TOPICS), strict=True)
+        cold, *new = map(seconds, TOPICS)
     files = [path for path in source.rglob("*") if path.is_file() and ".git" not in path.parts]
     return {
         "files": len(files),
         "megabytes": round(sum(path.stat().st_size for path in files) / 1e6, 1),
         "cold_cpu_s": round(cold, 2),
         "new_prompt_cpu_s": round(statistics.median(new), 2),
-        "again_cpu_s": round(statistics.median(again), 2),
     }
 
 

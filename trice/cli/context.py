@@ -41,10 +41,7 @@ def context(
     from dataclasses import replace
 
     from trice.cli.output import print_json
-    from trice.context.latest import latest
-    from trice.context.plugins import is_plugin
     from trice.context.policies import build_contexts, context_policy
-    from trice.context.request import Context
     from trice.formats.files import read_text
     from trice.runner.plan.feedback import DEFAULT_BUDGET_RATIO
     from trice.runner.preview import request_for
@@ -59,13 +56,10 @@ def context(
     if remark:
         click.echo(f"trice: {plain(remark)}", err=True)
 
-    def build() -> tuple[Context, int]:
-        if budget_bytes is None:
-            return build_contexts([policy], request, DEFAULT_BUDGET_RATIO)[policy]
-        return chosen(replace(request, budget_bytes=budget_bytes)), budget_bytes
-
-    options = policy, budget_bytes, DEFAULT_BUDGET_RATIO
-    made, budget = build() if is_plugin(policy) else latest(repo, request, options, build)
+    if budget_bytes is None:
+        made, budget = build_contexts([policy], request, DEFAULT_BUDGET_RATIO)[policy]
+    else:
+        made, budget = chosen(replace(request, budget_bytes=budget_bytes)), budget_bytes
     if as_json:
         print_json(
             {

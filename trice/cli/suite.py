@@ -113,7 +113,7 @@ def suite_run(path: Path, **options: Any) -> None:
     from trice.formats.files import load
     from trice.formats.suite import Suite
 
-    _run_and_report(load(Suite, path), path, **options)
+    run_and_report(load(Suite, path), path, **options)
 
 
 @command(
@@ -162,7 +162,7 @@ def run(tasks_dir: Path | None, names: tuple[str, ...], **options: Any) -> None:
         raise InputError("give --repo, or --task or --tasks-dir")
     name = tasks[0]["task_id"] if len(tasks) == 1 else "tasks"
     written = {"schema_version": "trice-suite/v1", "name": name, "tasks": tasks}
-    _run_and_report(validate(Suite, written, "trice run"), Path("-"), **options)
+    run_and_report(validate(Suite, written, "trice run"), Path("-"), **options)
 
 
 def _with_scripts_from_here(command: str, repo: Path) -> list[str]:
@@ -194,7 +194,7 @@ def run_with_progress(suite: Suite, path: Path, **options: Any) -> SuiteResult:
         return run(suite, path, RunOptions(**options), progress)
 
 
-def _run_and_report(
+def run_and_report(
     suite: Suite, path: Path, as_json: bool, require: str | None, **options: Any
 ) -> None:
     from trice.cli.output import print_json

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from trice.cli.root import PATH, command, json_option, plain
-from trice.cli.suite import _run_and_report, jobs_option, sandbox_option
+from trice.cli.suite import jobs_option, run_and_report, sandbox_option
 from trice.errors import InputError
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def try_(
     if not yes:
         limit = _agreed_budget(limit, has_price=all(r.price_of(r.model) for r in routes.values()))
     chosen = {"jobs": jobs, "sandbox": sandbox, "max_cost": limit, "protocol": None}
-    _run_and_report(
+    run_and_report(
         suite, folder.suite_path, as_json, require, out_dir=folder.results_of(suite), **chosen
     )
 
