@@ -40,7 +40,7 @@ def claim(plan: Plan, summary: Summary, evidence_root: str, variant: str | None 
     summary = about(summary, variant)
     level, allowed = summary.claim_level, summary.claim_level in PUBLIC_LEVELS
     names = BASELINE, summary.variant
-    sources = sorted({task.source.url for task in plan.valid_tasks if task.source.url})
+    sources = sorted({url for task in plan.valid_tasks if (url := task.source.original.url)})
     served = listing(model for models in summary.served_models.values() for model in models)
     refusal = f"No public claim may be made (level {level}). For your own use: {summary.verdict}"
     others = [summary.comparisons[name] for name in summary.ranking if name != summary.variant]
