@@ -12,6 +12,7 @@ from trice.audit.calibration import calibrate
 from trice.audit.efficiency import WEIGHTS as SIGNALS
 from trice.audit.health import WEIGHTS as DIMENSIONS
 from trice.audit.measured import MeasuredRun, Result, run_key
+from trice.errors import InputError
 from trice.formats import layout
 from trice.traces.writing import serialise
 
@@ -84,6 +85,12 @@ def test_cost_is_in_dollars_where_models_differ():
             moves = [sh(f"ls {n}", usage={"fresh_input": 1000}) for n in range(steps)]
             Path(f"runs/t{task}_rep{number}.json").write_bytes(serialise(by(model, *moves)))
     assert trice("audit", "runs", "--calibrate", "--json")["counting_steps"]["agreement"] == 0
+
+
+def test_runs_with_no_verdict_are_named_as_the_reason():
+    runs = [MeasuredRun(Result(task, None, 1.0), None, 9, 9, 50, {}) for task in "aab"]
+    with pytest.raises(InputError, match="have 0, in 3 runs of 2 tasks; no run has a verdict"):
+        calibrate(runs, "failure", [])
 
 
 def test_too_few_tasks_are_refused_with_the_reason():

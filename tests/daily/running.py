@@ -17,7 +17,7 @@ from trice.locations import ledger_dir
 
 
 @contextmanager
-def proxy_process(*options, env=None, cwd=None):
+def proxy_process(*options, env=None, cwd=None, stop=signal.SIGINT):
     """Yields its `url` and its opening `lines`. Once it has stopped, also `totals` and `err`."""
     command = [*TRICE, "proxy", "--port", "0", "--json", *map(str, options)]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -31,7 +31,7 @@ def proxy_process(*options, env=None, cwd=None):
             proxy.url = re.search(r"live page is at (\S+)/$", proxy.lines[-1])[1]
             yield proxy
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(stop)
         out, proxy.err = process.communicate()
     proxy.code, proxy.totals = process.returncode, json.loads(out)
 

@@ -1,4 +1,5 @@
 import re
+import signal
 
 import pytest
 
@@ -99,6 +100,19 @@ def test_the_ledger_has_ids_and_conversations_and_no_text(bench):
     assert list(map(conversations.index, conversations)) == [0, 0, 2, 3]
     written = next(ledger_dir().iterdir()).read_text()
     assert "Private" not in written and KEY not in written
+
+
+def test_a_closed_terminal_leaves_no_ledger_that_was_not_wanted(server, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    options = "--upstream", server.url, "--no-ledger"
+    # The tests may themselves run under `nohup`.
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    try:
+        with proxy_process(*options, env={"TMPDIR": str(scratch)}, stop=signal.SIGHUP) as proxy:
+            post(proxy.url, *hello("anthropic"))
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert (proxy.totals["calls"], list(scratch.iterdir())) == (1, [])
 
 
 def test_a_ledger_that_cant_be_written_stops_no_call(server, lab):

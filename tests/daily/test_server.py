@@ -91,6 +91,14 @@ def test_the_pages_findings_have_the_dollars_of_the_calls_that_were_wasted(proxy
     assert re.search(r"(Loops|Redundancy): 2 found, ~\$4.00", post(proxy.url, "/").data.decode())
 
 
+def test_a_conversation_through_two_proxies_is_listed_once(proxy):
+    with proxy_to({"": proxy.url}, {"m": PRICE}) as outer:
+        post(outer.url, *hello("anthropic"))
+        page = post(outer.url, "/").data.decode()
+    table = page.partition('id="conversations"')[2].partition("</table>")[0]
+    assert table.count("<tr>") == 2 and "Not audited" not in table
+
+
 def test_a_body_past_the_limit_is_refused_before_it_is_read(proxy, server):
     for path, size in (("/api/audit", 16), ("/v1/messages", 64)):
         with socket.create_connection(("127.0.0.1", proxy.port), timeout=20) as connection:

@@ -92,7 +92,9 @@ def test_answers_that_cannot_stand_in_for_the_file_are_discarded(lab, optimize):
 
 
 def test_with_no_usable_answer_nothing_is_written(lab, optimize):
-    assert "Nothing was written" in optimize([NOTES], code=1)
+    assert "Nothing was written" in optimize(
+        [NOTES, "Sorry, I cannot help with that request.", "<think>Run `make check`"], code=1
+    )
     assert not list(lab.root.glob("suite.optimize*"))
 
 

@@ -49,10 +49,17 @@ def calibrate(runs: Iterable[MeasuredRun], target: Target, skipped: Sequence[str
     by_task = grouped(runs, lambda run: run.result.task)
     tasks = [task for name in sorted(by_task) if (task := _task(by_task[name], target)).pairs]
     if len(tasks) < FEWEST_TASKS:
-        first_skipped = f"; {len(skipped):,} were skipped ({skipped[0]})" if skipped else ""
+        found = [run for own in by_task.values() for run in own]
+        notes = [
+            f"these traces have {len(tasks)}, in {len(found):,} runs of {len(by_task):,} tasks"
+        ]
+        if found and target == "failure" and all(run.result.passed is None for run in found):
+            notes.append("no run has a verdict, so give --results TABLE")
+        if skipped:
+            notes.append(f"{len(skipped):,} were skipped ({skipped[0]})")
         raise InputError(
             f"calibration needs {FEWEST_TASKS} tasks that each have two runs with different "
-            f"results, and these traces have {len(tasks)}{first_skipped}"
+            f"results, and {'; '.join(notes)}"
         )
     random.Random(0).shuffle(tasks)
     folds = [

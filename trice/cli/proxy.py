@@ -137,6 +137,8 @@ def _serve(upstream: str | None, budget: Budget, options: ProxyOptions, as_json:
     routes = routes_to(standing_upstreams(upstream, options.port), budget)
     # Blocked before any thread starts, so that only `sigwait` sees them.
     stops = {signal.SIGINT, signal.SIGTERM}
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` ignores it.
+        stops.add(signal.SIGHUP)
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     with Proxy(routes, options, partial(output.print_call, err=as_json)) as running:
         output.print_start(routes, running, options)

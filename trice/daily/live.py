@@ -91,7 +91,7 @@ class LivePage:
 
     def _costliest(self, entries: Iterable[LedgerEntry]) -> list[_Conversation]:
         by_conversation = defaultdict(list)
-        for entry in entries:
+        for entry in _once_each(entries):
             if entry.conversation and entry.usage and entry.usage.input_tokens:
                 by_conversation[entry.conversation].append(entry)
         found = []
@@ -100,6 +100,14 @@ class LivePage:
             misses = [c for c in report.causes if c.name in (causes.IDLE_MISS, causes.OTHER_MISS)]
             found.append(_Conversation(own[0], report.totals, misses, self._findings.of(name)))
         return found
+
+
+def _once_each(entries: Iterable[LedgerEntry]) -> Iterable[LedgerEntry]:
+    """A call that passed through two proxies is in the ledger twice. The first one's is kept."""
+    kept: dict[object, LedgerEntry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.time):
+        kept.setdefault((entry.response_id or id(entry), entry.usage), entry)
+    return kept.values()
 
 
 def _size(conversation: tuple[str, list[LedgerEntry]]) -> tuple[float, int]:

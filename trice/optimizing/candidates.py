@@ -53,12 +53,12 @@ def optimize(
             discarded.append(f"answer {number}: {error}")
             break
         costs.append(answer.cost)
-        text = file_in(answer.text)
-        fault = "it was cut off" if answer.cut_short else objection(text, original, texts.values())
-        if fault:
+        if answer.cut_short:
+            discarded.append(f"answer {number}: it was cut off")
+        elif fault := objection(answer.text, original, texts.values()):
             discarded.append(f"answer {number}: {fault}")
         else:
-            texts[f"short-{len(texts) + 1}"] = text
+            texts[f"short-{len(texts) + 1}"] = file_in(answer.text)
     if texts:
         experiment.write(original, texts)
     candidates = (

@@ -33,6 +33,7 @@ def print_optimization(result: Optimization, original: Path) -> None:
     if result.suite:
         click.echo("\nRead them before you run them. None is known to save anything yet.")
         click.echo("A rehearsal is free, and shows whether the file reaches the model.")
+        click.echo("If the suite does not name your agent, add it with --adapter-profile.")
         click.echo(plain(f"Next: trice suite {shown_path(Path(result.suite))} --rehearse"))
     else:
         click.echo("Nothing was written. Try again, or try a more capable --model.")
