@@ -11,7 +11,7 @@ from trice.cost import causes
 from trice.cost.calls import COMPACTION, KINDS, OWN_TEXT, PROMPTS, TOOL, UNKNOWN, Log
 from trice.cost.ceilings import Ceiling, Sample, ceilings_of, largest_first
 from trice.cost.counting import Index, count_once
-from trice.cost.prices import listed_tariffs, with_cheaper
+from trice.cost.prices import Tariffs, listed_tariffs, overruled, with_cheaper
 from trice.cost.rows import Row, rows_of
 
 SHORTEST_SPAN_DAYS = 7
@@ -92,11 +92,11 @@ class Report(Struct, kw_only=True):
     skipped: list[str]
 
 
-def report_of(logs: Sequence[Log]) -> Report:
+def report_of(logs: Sequence[Log], own_prices: Tariffs | None = None) -> Report:
     """From logs in memory. These hold no text, so a history policy has no ceiling."""
     counted = count_once(list(map(Index.of, logs)), logs.__getitem__)
     models = with_cheaper({call.model for log in logs for call in log.calls()})
-    tariffs = listed_tariffs(models)
+    tariffs = overruled(listed_tariffs(models), own_prices or {})
     pairs = zip(logs, counted, strict=True)
     rows = [row for log, own in pairs for row in rows_of(log, own, tariffs, explain=True)]
     called = {name for log in logs for thread in log.threads for name in thread.called}
