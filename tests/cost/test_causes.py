@@ -107,6 +107,7 @@ def test_tools_and_servers_that_are_never_called_and_notes_have_ceilings(tmp_pat
     assert causes(found)["prefix"] == pytest.approx(16 * each)
     spare = ceilings(found)["without-tools=Workflow,mcp__db__ask,mcp__db__put"]
     assert (spare.cost, spare.monthly) == pytest.approx((3 * each, 3 * each * 30 / 7))
+    assert "none of your own MCP servers" in spare.basis
     assert ceilings(found)["remove=CLAUDE.md"].cost == pytest.approx(2 * each)
 
 

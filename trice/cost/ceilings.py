@@ -21,6 +21,7 @@ from trice.cost.rows import Row
 
 BUDGET = 50
 """US dollars, in the commands that are suggested."""
+_REPRICED = "recorded calls, priced again"
 _RECENT_DAYS = 5
 _MOST_TOOLS = 8
 _NEEDED_TOOLS = {TOOL + name for name in ("Bash", "Read", "Edit", "Write", "ToolSearch")}
@@ -73,7 +74,7 @@ class _Idea(NamedTuple):
     label: str
     variant: str
     cost: float
-    basis: str = "recorded calls, priced again"
+    basis: str = _REPRICED
 
 
 def ceilings_of(
@@ -150,9 +151,9 @@ def _tools(unused: Mapping[str, float]) -> Iterator[_Idea]:
     if dearest := spare[:_MOST_TOOLS]:
         names = ",".join(name.removeprefix(TOOL) for name, _ in dearest)
         cost = sum(cost for _, cost in dearest)
-        yield _Idea(
-            "tools", "Leave out tools that were never called", f"without-tools={names}", cost
-        )
+        label = "Leave out tools that were never called"
+        basis = _REPRICED + "; a test has none of your own MCP servers" * ("mcp__" in names)
+        yield _Idea("tools", label, f"without-tools={names}", cost, basis)
 
 
 def _compaction(rows: Sequence[Row]) -> _Idea:
