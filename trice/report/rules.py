@@ -147,6 +147,7 @@ def checklist_of(found: Comparison, overall: Overall) -> Checklist:
 
     def line(name: str, rule: Requirement, level: ClaimLevel | None = None) -> Line:
         observed = rule.observed.replace("_", " ").replace("with A against A", "are the same")
+        observed = observed.replace(" without forfeits", ", without the pairs it gave up or broke")
         action = "" if rule.passed else _WORDS[name][1]
         return Line(name, f"{demand(name, rule, level)} (here: {observed}).", action)
 
