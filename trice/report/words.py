@@ -38,4 +38,5 @@ def terms(summary: Summary) -> list[tuple[str, str]]:
 
 def one_line(text: str) -> str:
     """Cut a user's or an agent's text, and turn whatever can't be printed into spaces."""
-    return "".join(mark if mark.isprintable() else " " for mark in text[:_LONGEST_TEXT])
+    cut = text[:_LONGEST_TEXT].replace("\n", " ")
+    return cut if cut.isprintable() else "".join(c if c.isprintable() else " " for c in cut)
