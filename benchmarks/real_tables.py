@@ -43,7 +43,23 @@ def studies(data: Path) -> dict[str, Study]:
     }
 
 
-def _study(path: Path, names: Names) -> Study:
+def one_model_in_turns(data: Path) -> Study:
+    """Qwen3-Coder's whole runs in `complexity-trap`, each of which is the baseline in turn.
+
+    The table's own variants save on tasks that nobody solves. Scaled to a small saving they are
+    dearer on the solved ones, and can never be adopted. Taking turns keeps the noise without that.
+    """
+    path = data / "complexity-trap" / "experiment_instance_costs_sweagent.csv"
+    study = _study(path, Names(_TRAP_BASELINE, columns=_TRAP_COLUMNS), "local-Qwen3-Coder")
+    tasks = [
+        [run for own in arms for run in own]
+        for arms in zip(study.baseline, *study.variants, strict=True)
+    ]
+    turns = [([run], runs[:n] + runs[n + 1 :]) for runs in tasks for n, run in enumerate(runs)]
+    return Study([first for first, _ in turns], [[others for _, others in turns]])
+
+
+def _study(path: Path, names: Names, prefix: str = "") -> Study:
     """Of the conditions that ran nearly every task, and the tasks that all of those ran."""
     table = Table(read_table(path, names.required), names, path)
     runs: dict[str, dict[str, list[Side]]] = defaultdict(lambda: defaultdict(list))
@@ -52,6 +68,7 @@ def _study(path: Path, names: Names) -> Study:
             if (side := trial.side) and side.cost:
                 runs[condition][task_id].append(side)
     whole = [name for name in table.variants if len(runs[name]) > 0.9 * len(table.clusters)]
+    whole = [name for name in whole if name.casefold().startswith(prefix.casefold())]
     arms = [runs[name] for name in (table.baseline, *whole)]
     tasks = sorted(set.intersection(*map(set, arms)))
     baseline, *variants = ([arm[task_id] for task_id in tasks] for arm in arms)

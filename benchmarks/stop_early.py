@@ -21,7 +21,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from decisions import MARGIN, Move, mean, moved
-from real_tables import Arm, Study, studies
+from real_tables import Arm, Study, one_model_in_turns, studies
 
 from trice.claims.pairs import Pair, Paired
 from trice.claims.race import Standing, run_race
@@ -186,7 +186,8 @@ def main() -> None:
     parser.add_argument("--table", action="append", help="only these tables")
     arguments = parser.parse_args()
     out = ROOT / "results" / "benchmarks" / "stop_early.json"
-    for name, study in studies(arguments.data).items():
+    tables = studies(arguments.data) | {"complexity-trap": one_model_in_turns(arguments.data)}
+    for name, study in tables.items():
         if name not in (arguments.table or [name]):
             continue
         size, results = (

@@ -21,6 +21,8 @@ from trice.formats.plan import Confinement, GradedBy, TrialKey
 
 ATTEMPTS_PER_RUN = 3
 """How often one run tries a trial that ends with no verdict."""
+FAILED_TEST_CODES = (1, 101)
+"""When a test fails Cargo exits with 101, and other runners with 1. Other codes are breakdowns."""
 
 Outcome = Literal["passed", "failed", "agent_error", "timeout", "over_budget"]
 TokenSource = Literal["metered", "agent_reported", "context", "table"]

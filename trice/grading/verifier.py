@@ -14,7 +14,7 @@ from trice.environments.compiled import BUILD, lend_go_cache, rebuilt_extensions
 from trice.environments.environment import usual_roots
 from trice.formats.base import digest
 from trice.formats.plan import GradedBy
-from trice.formats.receipt import VerifierRun
+from trice.formats.receipt import FAILED_TEST_CODES, VerifierRun
 from trice.formats.secrets import scrub
 from trice.grading import inline_tests, printed_reports, unittest_report
 from trice.grading.junit import Lookup, Report, read_report
@@ -121,8 +121,7 @@ def why_failed(spec: TaskSpec, observed: Observed) -> str | None:
         return f"the verifier exited with {observed.exit_code}" if observed.exit_code else None
     failed = [key for key, status in report.items() if status == "failed"]
     excused = set(spec.check.excused_tests if "passed" in report.values() else ())
-    # When a test fails Cargo exits with 101, and other runners with 1. Other codes are breakdowns.
-    explained = observed.exit_code in (1, 101) and bool(failed)
+    explained = observed.exit_code in FAILED_TEST_CODES and bool(failed)
     failed = [key for key in failed if key not in excused]
     if failed or (observed.exit_code and not explained):
         found = f"; {_some(failed)} failed" if failed else ""

@@ -16,7 +16,7 @@ from trice.formats.diff_headers import sections_of
 from trice.formats.differences import differences
 from trice.formats.metering import Metering, Route
 from trice.formats.plan import Plan, PlannedTask, TaskCheck
-from trice.formats.receipt import Attempt, Receipt, count_input
+from trice.formats.receipt import FAILED_TEST_CODES, Attempt, Receipt, count_input
 
 _COST_TOLERANCE = 1e-11
 """Costs are rounded to twelve places, and Python versions add floats differently."""
@@ -178,7 +178,7 @@ def _possible_outcomes(
     if run.graded_by == "exit_code":
         return ("passed",) if run.exit_code == 0 else ("failed",)
     failed = run.tests.get("failed", 0)
-    explained = run.exit_code == 0 or (run.exit_code == 1 and failed)
+    explained = run.exit_code == 0 or (run.exit_code in FAILED_TEST_CODES and failed)
     if not explained or failed > len(check.excused_tests) or not run.tests.get("passed"):
         return ("failed",)
     # A receipt counts tests and does not name them, so one that had to pass may not have.
