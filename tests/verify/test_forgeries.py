@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.claims import made
 from tests.verify.forgery import Forgery, dumps, leaves, read_zip, receipt_name, write_zip
 from trice.cards.protocol import protocol
 from trice.claims.summary import summarize
@@ -14,8 +15,10 @@ from trice.formats import layout
 from trice.formats.base import canonical, sha256
 from trice.formats.card import Card
 from trice.formats.differences import differences
-from trice.formats.plan import Plan
+from trice.formats.plan import Plan, TaskCheck
+from trice.formats.receipt import VerifierRun
 from trice.verify.experiment import verify_path
+from trice.verify.records import _outcome
 
 OTHER = "0" * 64
 TRICE, BASELINE = receipt_name(), receipt_name(condition="baseline")
@@ -141,6 +144,20 @@ def test_a_receipt_that_contradicts_the_rest_is_named_with_its_field(
 def test_a_pass_needs_the_exit_codes_of_a_pass(place, mixed, tmp_path):
     (error,) = Forgery(mixed).set(TRICE, place, 1).verify(tmp_path).errors
     assert error.startswith(f"{TRICE}: outcome: is passed")
+
+
+@pytest.mark.parametrize(("code", "may_pass"), [(1, True), (101, True), (2, False)])
+def test_an_excused_failure_explains_the_exit_codes_that_grading_takes(code, may_pass):
+    plan = made.plan(1)
+    ran = VerifierRun(
+        command_sha256=made.SHA,
+        graded_by="report",
+        exit_code=code,
+        tests={"passed": 1, "failed": 1},
+    )
+    receipt = made.receipt(plan, next(plan.trials()), verifier=ran)
+    check = TaskCheck(graded_by="report", excused_tests=("flaky",))
+    assert (not list(_outcome(receipt, plan.tasks[0], check, changed=True))) == may_pass
 
 
 def test_a_cost_is_held_to_the_plans_prices(metered, tmp_path):

@@ -10,28 +10,10 @@ from typing import TYPE_CHECKING
 from trice.cards.kinds import FORMATS
 from trice.claims.wording import markdown_text
 from trice.formats.card import Card
+from trice.formats.latex import latex
 
 if TYPE_CHECKING:
     from jinja2 import Template
-
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "#$%&_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "-": "{-}",
-}
-
-
-def latex(text: str) -> str:
-    return "".join(_LATEX.get(mark, mark) for mark in text)
-
 
 _ESCAPES: dict[str, Callable[[str], str]] = {
     "markdown": markdown_text,

@@ -13,8 +13,8 @@ _FIXED: dict[Caveat, str] = {
     "table": "These tokens come from a table, not from the meter, so smoke is the highest level.",
     "agent_reported": "Tokens are what the agent said of itself; they were not metered.",
     "context_only": "No agent's usage was measured: tokens are the size of the context file.",
-    "full_baseline": "Against full, the saving largely follows from budget_ratio; read the pass "
-    "rate.",
+    "full_baseline": "The baseline is handed whole files, so a saving is to be expected; look at "
+    "the pass rate.",
     "policy_baseline": "The baseline's context comes from a policy that the suite chose.",
     "unconfined": "The agent ran unconfined: it could have read the answers.",
     "had_network": "The agent had the network: it could have fetched answers or gone round the "

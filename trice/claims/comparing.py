@@ -15,7 +15,7 @@ from trice.claims.figures import figures
 from trice.claims.pairs import Paired
 from trice.claims.setup import Setup
 from trice.claims.verdicts import Verdict, whole_verdict
-from trice.formats.decision import Grounds, Stop
+from trice.formats.decision import Grounds, Stop, estimate_of
 from trice.formats.summary import Caveat, Comparison, Conduct, Figures, Overall, Summary
 
 _BEST_FIRST = ("adopt", "undecided", "reject")
@@ -45,7 +45,7 @@ def summary_of(
 ) -> Summary:
     """`caveats` are those of the whole experiment, and `remarks` further notes on its input."""
     comparisons = [_compare(variant, overall) for variant in variants]
-    ranked = sorted(comparisons, key=_rank)
+    ranked = sorted(comparisons, key=lambda found: _rank(found, overall.margin))
     recommended = ranked[0] if ranked[0].decision == "adopt" else None
     caveats = [*caveats, "several_variants"] if ranked[1:] else caveats
     notes = [*(overall_note(caveat, overall) for caveat in caveats), *remarks]
@@ -106,10 +106,11 @@ def _compare(variant: Variant, overall: Overall) -> Comparison:
     )
 
 
-def _rank(found: Comparison) -> tuple[int, bool, float]:
+def _rank(found: Comparison, margin: float) -> tuple[int, bool, float]:
     """By decision, then by saving. One that breaks tasks, lacks trials or is beaten comes later."""
     grounds = found.grounds
     saving = grounds.saving if grounds and "unpriced" not in grounds.obstacles else None
-    is_last = not grounds or grounds.passes == "fell" or "incomplete" in grounds.obstacles
+    breaks_tasks = (estimate_of(found.pass_rate.difference) or 0) < -margin
+    is_last = not grounds or breaks_tasks or "incomplete" in grounds.obstacles
     is_last = is_last or found.took_effect is False or bool(found.stop and found.stop.beaten_by)
     return _BEST_FIRST.index(found.decision), is_last, -saving.estimate if saving else math.inf

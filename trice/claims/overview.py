@@ -111,8 +111,9 @@ def _why(found: Comparison) -> str:
     if "no_effect" in grounds.obstacles:
         return why_undecided(grounds)
     if found.decision != "reject":
+        is_less = "is cheaper" if grounds.measure == "cost" else "takes fewer tokens"
         return (
-            "it is cheaper, and works"
+            f"it {is_less}, and works"
             if found.decision == "adopt"
             else why_undecided(grounds, found.stop)
         )
@@ -120,7 +121,7 @@ def _why(found: Comparison) -> str:
         return "it solves too few tasks"
     is_dearer = grounds.saving and (grounds.saving.high or 0) < 0
     if is_dearer:
-        return "it is dearer"
+        return "it costs more" if grounds.measure == "cost" else "it takes more tokens"
     return "it saves too little" + ", if at all" * ((estimate_of(grounds.saving) or 0) < 0)
 
 

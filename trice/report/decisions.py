@@ -39,11 +39,6 @@ def decision_rows(summary: Summary) -> list[Row]:
     for found, words in zip(ranked(summary), printed, strict=True):
         _, _, bill, interval, _, passed, baseline_passed, why = words
         grounds, rate = found.grounds, found.pass_rate
-        if grounds and grounds.measure == "cost":
-            why = why.replace("is dearer", "costs more")
-        else:
-            why = why.replace("is dearer", "takes more tokens")
-            why = why.replace("is cheaper", "takes fewer tokens")
         broke = f"broke {rate.regressions:,}"
         broke += f", fixed {rate.improvements:,}" * bool(rate.improvements)
         rows.append(
