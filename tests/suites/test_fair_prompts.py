@@ -75,6 +75,13 @@ def needs(*parts, prompt=""):
             "package a\nfunc TestHas() { s.Has(1) }\n",
             ["func (s *Set) Has(n int) bool"],
         ),
+        ("a.go", "", "func f() { hasPre := 1 }", "func t() { var hasPre bool; g(hasPre) }", []),
+        ("a.go", "", "func f() { hasPre := 1 }", "func t() { hasPre, _ := g() }", []),
+        ("a.go", "", "var hasPre bool", "func t() { hasPre = true }", ["hasPre"]),
+        ("a.py", "", "has_pre = 1", "has_pre = f()", []),
+        ("a.py", "", "has_pre = 1", "has_pre = a.has_pre", ["has_pre"]),
+        ("a.ts", "", "const hasPre = 1", "const hasPre = 2", []),
+        ("a.rs", "", "fn f() { let pre = 1; }", "fn t() { let mut pre = 2; }", []),
         ("a.rs", "enum E {\nA,\n}", "enum E {\nA,\nEmpty,\n}", "fn t() { E::Empty; }", ["Empty"]),
     ],
 )
@@ -87,6 +94,13 @@ def test_a_name_that_a_long_text_does_not_explain_has_the_tests_shown():
     for text, is_shown in ((LONG, True), (f"{LONG} Use OLD_KEYS.", False)):
         found = needs_of(made, text, lambda _: False)
         assert bool(fairness.why_tests_must_be_shown(text, made, found)) == is_shown
+
+
+def test_only_the_tests_that_the_fix_makes_pass_are_asked_for():
+    made = change("a.py", BUGGY, FIXED, "test_a.py", "def test_new(): ...\ndef test_wrong(): ...")
+    prompt = fairness.with_tests_named("Add.", made, ["test_a.py::test_new"])
+    assert prompt.endswith("passes now. Make these pass:\n- test_a.py::test_new")
+    assert "Make them pass" not in prompt
 
 
 def test_what_the_prompt_says_is_not_said_again():

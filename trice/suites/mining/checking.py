@@ -24,6 +24,7 @@ from trice.suites.mining.history import Commit, History
 from trice.suites.mining.options import MineOptions, given_keys
 from trice.suites.mining.recipes import recipes, runnable_tests
 from trice.suites.mining.warm_runs import WarmRuns
+from trice.suites.testfiles import ids_of, measures_time, with_files
 from trice.suites.writing import keys_of, suite_data
 from trice.workspace.remote import snapshot_git
 from trice.workspace.snapshot import Changes, open_snapshot
@@ -31,11 +32,6 @@ from trice.workspace.snapshot import Changes, open_snapshot
 _FLAKY = "the results differ from run to run"
 _MAX_PICKED = 50
 _NO_RUNNER = "no test of a known runner changed"
-# Such a test passes any number of checks, and then fails a trial when the machine is busy.
-_STOPWATCH = (
-    r"(perf_counter|process_time|timeit)\(|(time|monotonic|now)\(\) *- *(start|begin|t0)"
-    r"|time\.Since\((start|begin|t0)|(start|begin|t0)\.elapsed\(\)"
-)
 _LACKS_A_PACKAGE = re.compile(
     rb"ModuleNotFoundError|ImportError|fixture '\w+' not found|Unknown config option"
     rb"|Missing required plugins|not found in `markers`|Unknown pytest\.mark"
@@ -67,7 +63,7 @@ class Candidate:
             self._test_files = runnable_tests(self._test_files)
             if not self._test_files:
                 raise Dropped(_NO_RUNNER, "give --verify-cmd")
-        if any(re.search(_STOPWATCH.encode(), tests[path]) for path in self._test_files):
+        if any(measures_time(tests[path]) for path in self._test_files):
             raise Dropped("the tests measure time")
         # They would be required of a solution, which can't know them.
         if any(edit.new.count(b"#[test]") > edit.old.count(b"#[test]") for edit in change.code):
@@ -131,9 +127,7 @@ class Candidate:
         if given.setup_cmd:
             own |= {"setup_cmd": given.setup_cmd, "python": given.python}
         if given.verify_cmd:
-            files = [f"./{f}" if f.startswith(("-", "@")) else f for f in self._test_files]
-            words = (files if word == "{{tests}}" else [word] for word in given.verify_cmd)
-            own["verify_cmd"] = [part for parts in words for part in parts]
+            own["verify_cmd"] = with_files(given.verify_cmd, self._test_files)
         variants = []
         for recipe in found or [TaskOptions()]:
             python = {"python": given.python} if given.python and recipe.setup_cmd else {}
@@ -182,7 +176,7 @@ class Candidate:
         """`wanted` are the tests that a solution must pass, and `turned` those that fail now."""
         lists = {"fail_to_pass": turned, "pass_to_pass": wanted - turned}
         return task.model_copy(
-            update={key: _ids(tests, self._test_files) for key, tests in lists.items() if tests}
+            update={key: ids_of(tests, self._test_files) for key, tests in lists.items() if tests}
         )
 
     def _require_a_turn(self, checked: Checked) -> None:
@@ -228,17 +222,3 @@ def _turned(checked: Checked) -> set[str]:
         for key in _passed(fixed.report)
         if untouched.exit_code and before.get(key, "failed" if unloaded else "") == "failed"
     }
-
-
-def _ids(keys: set[str], files: Sequence[str]) -> tuple[str, ...]:
-    """As pytest takes them on its command line, where the report's key shows the file."""
-    modules = {file.removesuffix(".py").replace("/", "."): file for file in files}
-
-    def node_id(key: str) -> str:
-        group, _, name = key.partition("::")
-        for module, file in modules.items():
-            if file.endswith(".py") and f"{group}.".startswith(f"{module}."):
-                return "::".join([file, *group.removeprefix(module).split(".")[1:], name])
-        return key
-
-    return tuple(sorted(map(node_id, keys)))

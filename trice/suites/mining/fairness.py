@@ -40,7 +40,10 @@ def with_needs(text: str, needs: Sequence[Need]) -> str:
 
 
 def with_tests_named(text: str, change: Change, failing: Sequence[str]) -> str:
-    """Where a whole package fails for want of one name, the tests that changed are listed."""
+    """`failing` are the tests that the fix makes pass. Others may fail even with the fix.
+
+    Where a whole package fails for want of one name, the tests that changed are listed.
+    """
     listed = list(failing)
     if len(listed) > _MAX_LISTED:
         patch = change.tests_patch.decode(errors="replace")
@@ -49,10 +52,14 @@ def with_tests_named(text: str, change: Change, failing: Sequence[str]) -> str:
     more = f" and {len(files) - _MAX_LISTED} more" if len(files) > _MAX_LISTED else ""
     said = (
         f"{text}\n\nThe tests for this change are already in {', '.join(files[:_MAX_LISTED])}"
-        f"{more}. Make them pass without editing them, and keep the others passing."
+        f"{more}. Do not edit them, and break no test that passes now."
     )
-    heading = " These fail now:" if len(listed) == len(failing) else " These and others fail now:"
-    return said + (heading if listed else "") + "".join(f"\n- {test}" for test in listed)
+    if not listed:
+        return f"{said} Make the tests of this change pass."
+    which = (
+        "these" if len(listed) == len(failing) else "these and the others that this change concerns"
+    )
+    return f"{said} Make {which} pass:" + "".join(f"\n- {test}" for test in listed)
 
 
 def gives_away(text: str, change: Change) -> str | None:

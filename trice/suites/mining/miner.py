@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from trice.errors import InputError
 from trice.formats.base import Model, canonical, digest
-from trice.formats.files import load, read_bytes
+from trice.formats.files import load
 from trice.formats.suite import Task
 from trice.locations import cache_dir
 from trice.runner.executors.pool import Pool, open_pool
@@ -29,7 +29,6 @@ from trice.workspace.cache import in_use
 from trice.workspace.remote import public_url
 
 MAX_FILES = 100
-_AS_WRITTEN = "checked/as-written.json"
 
 
 class Verdict(Model):
@@ -66,7 +65,7 @@ def mine(
     found so far are written. The same call again carries on from there.
     """
     given_keys(options)
-    _refuse_to_lose_edits(out)
+    out.require_unedited()
     options = replace(options, sandbox=choose(options.sandbox))
     progress.stage("Mining repositories", len(origins))
     # The pool is left first, which ends the commands that the other threads are waiting for.
@@ -81,20 +80,8 @@ def mine(
     if all(result.error and not result.tasks for result in results):
         raise InputError(str(results[0].error))
     if tasks := {task.task_id: task for result in results for task in result.tasks}:
-        _refuse_to_lose_edits(out)
-        out.write(list(tasks.values()), adapter_profile=BUNDLED_AGENT)
-        out.file(_AS_WRITTEN, read_bytes(out.path))
+        out.write_made(list(tasks.values()), adapter_profile=BUNDLED_AGENT)
     return results
-
-
-def _refuse_to_lose_edits(out: SuiteWriter) -> None:
-    """People rewrite a mined suite's prompts, and later run the same command for more tasks."""
-    copy = out.folder / _AS_WRITTEN
-    if out.path.exists() and not (copy.exists() and read_bytes(copy) == read_bytes(out.path)):
-        raise InputError(
-            f"{out.path}: mining would overwrite what you wrote there; "
-            "rename that file, which will still run, and give this command again"
-        )
 
 
 @dataclass(frozen=True)

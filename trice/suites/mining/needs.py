@@ -25,6 +25,14 @@ _FUNCTION = re.compile(
 _TYPE = re.compile(r"(class|interface|enum|struct|trait)_(definition|declaration|item)|type_spec")
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 _MEMBER = re.compile(r"(shorthand_)?(property|field)_identifier(_pattern)?")
+_DECLARES = {
+    "assignment": "left",
+    "short_var_declaration": "left",
+    "var_spec": "name",
+    "variable_declarator": "name",
+    "let_declaration": "pattern",
+}
+"""The statements that make a variable, each with the field that holds its name."""
 _SAME_WORDS = 3
 """A test that repeats so many words of a message in a row is taken to require that message."""
 
@@ -46,6 +54,8 @@ class Parts:
     """Each with its file."""
     members: set[str] = field(default_factory=set)
     """Those that stand as an attribute, a keyword argument, a key or a whole string."""
+    variables: set[str] = field(default_factory=set)
+    """Those that these lines declare as variables of their own."""
     strings: dict[str, str] = field(default_factory=dict)
 
 
@@ -58,7 +68,7 @@ def needs_of(change: Change, prompt: str, had_word: Callable[[str], bool]) -> li
     known = set(_WORD.findall("\n".join([nearby, prompt, *(need.text for need in found)])))
     for word in sorted(used.words.keys() & brought.words.keys() - known):
         # A common word may be somewhere in any source, and still be a new option of this code.
-        if word in used.members or not had_word(word):
+        if word in used.members or not (word in used.variables or had_word(word)):
             found.append(Need(word, brought.words[word]))
     return found
 
@@ -97,6 +107,8 @@ def _parts(edits: Sequence[Edit]) -> Parts:
                 continue
             elif _is_member(node):
                 parts.members.add(text)
+            elif _is_declared(node):
+                parts.variables.add(text)
             parts.words |= dict.fromkeys(_WORD.findall(text), edit.path)
     return parts
 
@@ -123,6 +135,15 @@ def _is_member(node: Node) -> bool:
     return parent.child_by_field_name(role) == node or parent.type in (
         *("dotted_name", "import_specifier", "literal_element", "use_list"),
     )
+
+
+def _is_declared(node: Node) -> bool:
+    if node.parent and node.parent.type.endswith(("_list", "tuple_pattern")):
+        node = node.parent
+    parent = node.parent
+    if not (parent and (role := _DECLARES.get(parent.type))):
+        return False
+    return node in parent.children_by_field_name(role)
 
 
 def _signatures(edit: Edit, used: Parts) -> Iterator[Need]:

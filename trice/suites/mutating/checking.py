@@ -8,11 +8,12 @@ from trice.grading.protection import sort_changes
 from trice.grading.verifier import Observed, is_pytest, why_failed
 from trice.runner.executors.worker import Worker
 from trice.runner.trial.spec import TaskSpec
-from trice.suites.mining.checking import Dropped, _ids
+from trice.suites.mining.checking import Dropped
 from trice.suites.mutating.choosing import Attempt
 from trice.suites.mutating.functions import Function
 from trice.suites.mutating.project import Project, with_verifier
 from trice.suites.mutating.prompts import failure_messages, prompt_for
+from trice.suites.testfiles import ids_of
 from trice.workspace.patches import write_patch
 from trice.workspace.snapshot import File
 
@@ -57,7 +58,7 @@ class Checker:
             # The survey has run each of these files once already.
             times = max(self.repeats - 1, 1)
             self._unchanged[files] = [self.project.run(worker, spec, []) for _ in range(times)]
-        failing = _ids(broken, files)
+        failing = ids_of(broken, files)
         graded = _graded_on(spec, failing, _failed(first) - broken)
         for run in self._unchanged[files]:
             if why_failed(graded, run) or _failed(run) != _failed(first) - broken:
@@ -65,7 +66,9 @@ class Checker:
         for _ in range(self.repeats - 1):
             if _failed(self.project.run(worker, spec, [changes])) != _failed(first):
                 raise Dropped("the results differ from run to run")
-        said = {_ids({key}, files)[0]: spec.redactor.text(messages.get(key, "")) for key in broken}
+        said = {
+            ids_of({key}, files)[0]: spec.redactor.text(messages.get(key, "")) for key in broken
+        }
         return CheckedBug(
             kind=attempt.mutation.kind,
             place=function.path,

@@ -22,8 +22,9 @@ from trice.suites.mutating.choosing import Target, targets
 from trice.suites.mutating.functions import functions_of
 from trice.suites.mutating.mutations import mutations_of
 from trice.suites.mutating.probes import Probes
-from trice.suites.mutating.project import Checkout, Project, open_project, with_files
+from trice.suites.mutating.project import Checkout, Project, open_project
 from trice.suites.mutating.survey import FileRun, Survey
+from trice.suites.testfiles import with_files
 from trice.suites.writing import SuiteWriter, keys_of
 from trice.workspace.cache import in_use
 

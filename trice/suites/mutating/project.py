@@ -17,16 +17,15 @@ from trice.runner.options import RunOptions
 from trice.runner.plan.planning import resolve
 from trice.runner.preparing import unchecked_spec
 from trice.runner.trial.spec import TaskSpec
-from trice.suites.mining.checking import _STOPWATCH
 from trice.suites.mining.origins import Origin
 from trice.suites.mining.recipes import node, python, recipes
 from trice.suites.mining.warm_runs import WarmRuns
+from trice.suites.testfiles import TESTS, measures_time, with_files
 from trice.suites.writing import keys_of, suite_data
 from trice.workspace.git import GitError, git
 from trice.workspace.remote import fetch, snapshot_git
 from trice.workspace.snapshot import open_snapshot
 
-_TESTS = "{{tests}}"
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "requirements*")
 
 
@@ -55,18 +54,18 @@ class Checkout:
         paths = sorted(
             path
             for path, file in self.snapshot.files()
-            if is_test_path(path) and not re.search(_STOPWATCH.encode(), file.content)
+            if is_test_path(path) and not measures_time(file.content)
         )
         return max((list(filter(each.TESTS.search, paths)) for each in (python, node)), key=len)
 
     def ways_to_set_up(self, test_file: str) -> list[TaskOptions]:
         """To be tried in turn. What the user gave replaces what was worked out."""
         given = keys_of(self._given) | {"git": self._git}
-        if self._given.verify_cmd and _TESTS not in self._given.verify_cmd:
-            raise InputError(f"--verify-cmd: put {_TESTS} where the test files go")
+        if self._given.verify_cmd and TESTS not in self._given.verify_cmd:
+            raise InputError(f"--verify-cmd: put {TESTS} where the test files go")
         found: list[TaskOptions] = []
         for recipe in self._recipes(test_file) or [TaskOptions()]:
-            words = [_TESTS if word == test_file else word for word in recipe.verify_cmd or ()]
+            words = [TESTS if word == test_file else word for word in recipe.verify_cmd or ()]
             keys = keys_of(recipe, *["python"] * bool(self._given.setup_cmd))
             way = TaskOptions.model_validate(keys | {"verify_cmd": words or None} | given)
             found += [way] * (way not in found)
@@ -99,12 +98,6 @@ class Checkout:
 def with_verifier(spec: TaskSpec, **fields: object) -> TaskSpec:
     verifier = spec.task.verifier.model_copy(update=fields)
     return replace(spec, task=spec.task.model_copy(update={"verifier": verifier}))
-
-
-def with_files(command: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:
-    """No file's name may be taken for an option."""
-    paths = [f"./{file}" if file.startswith(("-", "@")) else file for file in files]
-    return tuple(part for word in command for part in (paths if word == _TESTS else [word]))
 
 
 def open_project(keys: TaskOptions, sandbox: str) -> Project:
