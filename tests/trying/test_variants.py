@@ -55,12 +55,24 @@ def test_no_variant_takes_a_name_that_is_in_use_or_has_a_meaning(tmp_path):
         ("haiku", "should be KEY=VALUE"),
         ("modle=x", "the keys are model, "),
         ("remove=AGENTS.md", "AGENTS.md: no such file"),
+        ("remove=.", "should be a file or folder in the repository"),
+        ("remove=../short.md", "should be a file or folder in the repository"),
         ("args='open", "No closing quotation"),
     ],
 )
 def test_a_bad_variant_is_refused(tmp_path, variant, cause):
     with pytest.raises(InputError, match=cause):
         conditions(tmp_path, variant)
+
+
+def test_the_baseline_is_not_handed_a_checkout_of_the_unbroken_code(tmp_path):
+    write_files(tmp_path, {".claude/worktrees/a/.git": "gitdir: x", ".claude/rules/a.md": "A."})
+    with pytest.raises(InputError, match="worktrees/a is a checkout"):
+        conditions(tmp_path, "remove=.claude")
+    assert (
+        ".claude/rules"
+        in conditions(tmp_path, "remove=.claude/rules")["baseline"]["workspace_files"]
+    )
 
 
 def route(model, **prices):
@@ -73,7 +85,7 @@ def test_only_variants_that_fit_are_offered(tmp_path):
     def offered(agent, model):
         return [offer.variant for offer in offers(tmp_path, agent, route(model))]
 
-    usual = ["model=claude-haiku-4-5", "remove=CLAUDE.md", "history=compact"]
+    usual = ["model=claude-haiku-5-5", "remove=CLAUDE.md", "history=compact"]
     assert offered("claude-code", "claude-sonnet-4-5") == usual
     assert offered("opencode", "claude-haiku-4-5") == ["history=compact"]
 

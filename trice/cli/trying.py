@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from trice.trying.folder import TryFolder
     from trice.trying.request import Request
 
-_ENOUGH_TASKS = 36
-
 
 @command(
     "try",
@@ -35,7 +33,7 @@ _ENOUGH_TASKS = 36
 @click.option("--model", help="The baseline's [the agent's usual one].")
 @click.option("--upstream", metavar="URL", help="The provider's base URL.")
 @click.option("--subscription", is_flag=True, help="Run Claude Code on your subscription.")
-@click.option("--tasks", type=click.IntRange(1, 100_000), help="How many to make [60].")
+@click.option("--tasks", type=click.IntRange(1, 100_000), help="How many to make [60 or more].")
 @click.option(
     "--from-history", type=click.IntRange(0), help="How many of them [what is found quickly]."
 )
@@ -81,6 +79,7 @@ def try_(
     from trice.trying.checks import repository_at, routes_of
     from trice.trying.folder import TryFolder
     from trice.trying.request import Request, top_keys
+    from trice.trying.sizing import fewest_tasks
 
     if yes and budget is None and not rehearse:
         raise InputError("--yes needs a --budget, in dollars; `--budget inf` sets no limit")
@@ -96,8 +95,8 @@ def try_(
     kinds = Counter(task.kind or suite.kind or "other" for task in suite.tasks)
     listed = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
     _say(f"Tasks: {len(suite.tasks)} ({listed}), in {shown_path(folder.suite_path)}.")
-    if len(suite.tasks) < _ENOUGH_TASKS:
-        _say(f"With fewer than {_ENOUGH_TASKS} tasks a variant can be rejected, but not adopted.")
+    if len(suite.tasks) < (fewest := fewest_tasks(len(suite.variants), suite.margin)):
+        _say(f"With fewer than {fewest} tasks a variant can be rejected, but not adopted.")
     _rehearse_and_estimate(suite, folder, routes, options)
     if rehearse:
         _say("Nothing was spent. To go on, give this command without --rehearse.")
@@ -118,12 +117,13 @@ def _suite(asked: Request, root: Path, folder: TryFolder, options: RunOptions, y
     from trice.formats.base import BASELINE
     from trice.formats.files import load
     from trice.formats.suite import Suite
-    from trice.trying.checks import routes_of
+    from trice.trying.checks import require_a_model, routes_of
     from trice.trying.variants import conditions_from
 
     if (earlier := folder.suite()) and folder.answers(asked):
         return earlier
     keys = asked.suite_keys(earlier, folder.path)
+    require_a_model(keys, folder.path)
     agent, variants = keys["adapter_profile"], asked.variants
     if not (variants or "conditions" in keys):
         route = routes_of(keys, root, folder.suite_path, options)[BASELINE]
@@ -137,7 +137,7 @@ def _suite(asked: Request, root: Path, folder: TryFolder, options: RunOptions, y
     if earlier and folder.has_tasks_for(asked):
         tasks = list(earlier.tasks)
     else:
-        tasks = _tasks(asked, root, folder, options)
+        tasks = _tasks(asked, root, folder, options, len(routes) - 1)
     if aside := folder.write(tasks, keys, asked):
         _say(f"The earlier suite is now {shown_path(aside)}.")
     return load(Suite, folder.suite_path)
@@ -163,13 +163,15 @@ def _chosen_variants(root: Path, agent: str, route: Route, yes: bool) -> tuple[s
     return tuple(_ask("Which to try", default=" ".join(numbered), value_proc=variants_in))
 
 
-def _tasks(asked: Request, root: Path, folder: TryFolder, options: RunOptions) -> list[Task]:
+def _tasks(
+    asked: Request, root: Path, folder: TryFolder, options: RunOptions, variants: int
+) -> list[Task]:
     from trice.cli.output.progress import terminal_progress
     from trice.trying.tasks import TaskMaker
 
     _say("Making tasks from the last commit and its history. This costs nothing.")
     with terminal_progress() as progress:
-        return TaskMaker(root, folder.path, progress, asked.making, options).make()
+        return TaskMaker(root, folder.path, progress, asked.making, options).make(variants)
 
 
 def _rehearse_and_estimate(
@@ -177,31 +179,34 @@ def _rehearse_and_estimate(
 ) -> None:
     from trice.runner.progress import Progress
     from trice.trying.rehearsing import CALLS, cost_of_a_task, rehearse
+    from trice.trying.sizing import pairs_of, pairs_to_adopt
 
     _say("Rehearsing one task, with a scripted stand-in for the model.")
     openings = rehearse(suite, folder.suite_path, options, Progress())
     if not (cost := cost_of_a_task(openings, routes)):
         _say("The rehearsal passed. The cost is unknown, since a model has no list price.")
         return
-    whole = cost.times(sum(task.over(suite).replicates for task in suite.tasks))
+    whole = cost.times(pairs_of(suite))
     _say(
         f"The rehearsal passed. All the trials would cost about ${whole.low:,.2f} to "
         f"${whole.high:,.2f}, if each takes {CALLS[0]} to {CALLS[1]} calls. A variant stops "
         "once it is decided."
     )
-    needed = cost.times(_ENOUGH_TASKS)
-    if options.max_cost is not None and options.max_cost < needed.high:
+    if pairs := pairs_to_adopt(suite):
+        needed = cost.times(pairs)
         _say(
-            f"An adoption takes at least {_ENOUGH_TASKS} tasks, or ${needed.low:,.2f} to "
-            f"${needed.high:,.2f}. If the budget runs out, raise it and give this command again."
+            f"An adoption takes at least {pairs} trials in each condition, or ${needed.low:,.2f} "
+            f"to ${needed.high:,.2f}."
         )
+    if options.max_cost is not None and options.max_cost < whole.high:
+        _say("If the budget runs out, raise it and give this command again.")
 
 
 def _agreed_budget(limit: float | None, *, has_price: bool) -> float | None:
     """Raises `InputError` unless the user agrees to spend."""
     if limit is None and has_price:
         limit = _ask("The most to spend, in dollars (0 to stop)", type=click.FloatRange(0, 10**9))
-        agreed = bool(limit)
+        agreed = limit > 0
     else:
         question = "Run with no limit" if limit is None else f"Spend up to ${limit:,.2f}"
         agreed = _ask(f"{question}? (y/n)", type=click.BOOL, default="n")

@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from trice.adapters.profiles import BUNDLED_AGENT, bundled_profiles, load_profile
+from trice.adapters.profiles import BUNDLED_AGENT, bundled_profiles, find_profile, load_profile
 from trice.errors import InputError
+from trice.formats.base import BASELINE
 from trice.formats.files import validate
 from trice.formats.metering import Route
 from trice.formats.suite import Suite
@@ -40,6 +41,14 @@ def installed_agent() -> str:
     return next((name for name in programs if shutil.which(programs[name])), BUNDLED_AGENT)
 
 
+def require_a_model(keys: Mapping[str, Any], folder: Path) -> None:
+    """Even a rehearsal needs the baseline's model here, for the offers and the likely cost."""
+    if not (keys.get("model") or keys.get("conditions", {}).get(BASELINE, {}).get("model")):
+        profile = load_profile(find_profile(agent := keys["adapter_profile"], folder))
+        if profile.api and not profile.model:
+            raise InputError(f"{agent} has no usual model; give --model, or another --agent")
+
+
 def routes_of(
     keys: Mapping[str, Any], root: Path, path: Path, options: RunOptions
 ) -> dict[str, Route]:
@@ -64,5 +73,10 @@ def routes_of(
         if not options.rehearse:
             require_key(condition.route)
     if options.max_cost is not None and not options.rehearse:
-        require_prices(routes.values(), "--budget")
+        try:
+            require_prices(routes.values(), "--budget")
+        except InputError as error:
+            raise InputError(
+                f"{error} (--rehearse writes the suite), or give --budget inf"
+            ) from None
     return routes

@@ -9,8 +9,8 @@ from trice.errors import InputError
 from trice.formats.base import BASELINE, digest
 from trice.formats.files import load, write_atomically
 from trice.formats.suite import Suite, Task
-from trice.suites.writing import SuiteWriter, task_id_from
-from trice.trying.request import Request, TaskRequest
+from trice.suites.writing import SuiteWriter, keys_of, task_id_from
+from trice.trying.request import Request, TaskRequest, top_keys
 
 _IGNORE_ALL = "# Made by `trice try`.\n*\n"
 
@@ -45,14 +45,16 @@ class TryFolder:
         self, tasks: Sequence[Task], keys: Mapping[str, Any], request: Request
     ) -> Path | None:
         """A suite that is there already may have been edited. Returns where that was moved."""
-        aside = None
-        if self.suite_path.exists():
+        earlier, aside = self.suite(), None
+        if earlier and (top_keys(earlier), [*earlier.tasks]) == (keys, [*tasks]):
+            return None
+        if earlier:
             names = (self.path / f"suite-{number}.json" for number in count(1))
             aside = next(name for name in names if not name.exists())
             write_atomically(aside, self.suite_path.read_bytes())
         # The name is that of the results' folder, so each comparison resumes its own.
         variants = task_id_from("-".join(name for name in keys["conditions"] if name != BASELINE))
-        name = f"{variants[:60]}-{digest([keys, [task.task_id for task in tasks]])[:6]}"
+        name = f"{variants[:60]}-{digest([keys, [keys_of(task) for task in tasks]])[:6]}"
         SuiteWriter(self.suite_path).write(tasks, **{**keys, "name": name})
         write_atomically(self._asked, f"{digest(request)}\n{digest(request.making)}\n".encode())
         return aside

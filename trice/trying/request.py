@@ -8,7 +8,6 @@ from trice.formats.suite import Suite
 from trice.trying.checks import installed_agent
 from trice.trying.variants import profile_from
 
-DEFAULT_TASKS = 60
 _OF_THE_AGENT = ("model", "upstream", "subscription")
 
 

@@ -1,6 +1,7 @@
 """Make a repository's tasks: from its history first, and then by putting bugs into its code."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,13 @@ from trice.errors import InputError
 from trice.formats.suite import Task
 from trice.runner.options import RunOptions
 from trice.runner.progress import Progress
-from trice.suites.mining.miner import mine
+from trice.suites.mining.miner import Mined, mine
 from trice.suites.mining.options import MineOptions
 from trice.suites.mining.origins import Origin
 from trice.suites.mutating.mutator import MutateOptions, mutate
 from trice.suites.writing import SuiteWriter
-from trice.trying.request import DEFAULT_TASKS, TaskRequest
+from trice.trying.request import TaskRequest
+from trice.trying.sizing import default_tasks
 
 HISTORY_S = 45
 """After this long no further commits are mined, if injected bugs can make up the number."""
@@ -31,32 +33,37 @@ class TaskMaker:
     request: TaskRequest
     options: RunOptions
 
-    def make(self) -> list[Task]:
+    def make(self, variants: int) -> list[Task]:
         """Unless a number was asked for, the history gives as many as are found quickly."""
-        wanted, from_history = self.request.tasks or DEFAULT_TASKS, self.request.from_history
-        if from_history is None:
+        wanted = self.request.tasks or default_tasks(variants)
+        if (from_history := self.request.from_history) is None:
             mined = self._mined(wanted, time.monotonic() + HISTORY_S)
         else:
             mined = self._mined(min(from_history, wanted))
-        bugs, trouble = [], "no bug makes just a few tests fail"
+        bugs, trouble = [], None
         try:
-            bugs = self._mutated(wanted - len(mined))
+            bugs = self._mutated(wanted - len(mined.tasks))
         except InputError as error:
-            self.progress.warn(trouble := f"no bugs could be injected: {error}")
-        if from_history is None and len(mined) + len(bugs) < wanted:
+            trouble = f"no bugs could be injected: {error}"
+        if from_history is None and len(mined.tasks) + len(bugs) < wanted:
             mined = self._mined(wanted - len(bugs))
-        if not (mined or bugs):
-            raise InputError(f"no task could be made from the history, and {trouble}")
-        return [*mined, *bugs]
+        if not (mined.tasks or bugs):
+            raise InputError(
+                f"no task could be made from the history{_usual_reason(mined)}, and "
+                + (trouble or "no bug makes just a few tests fail")
+            )
+        if trouble:
+            self.progress.warn(trouble)
+        return [*mined.tasks, *bugs]
 
-    def _mined(self, limit: int, deadline: float | None = None) -> list[Task]:
+    def _mined(self, limit: int, deadline: float | None = None) -> Mined:
         """Mining keeps its verdicts, so a second call pays only for further commits."""
         if not limit:
-            return []
+            return Mined(str(self.root))
         options = MineOptions(limit=limit, tries=max(limit, 20), **self._shared())
         origins, out = [Origin(str(self.root))], SuiteWriter(self.folder / "history.json")
         (mined,) = mine(origins, out, options, self.progress, lambda _: None, deadline)
-        return mined.tasks
+        return mined
 
     def _mutated(self, limit: int) -> list[Task]:
         if not limit:
@@ -69,3 +76,10 @@ class TaskMaker:
         commands = self.request.model_dump(include={"setup_cmd", "verify_cmd", "python"})
         machine = {"sandbox": self.options.sandbox, "jobs": self.options.jobs}
         return commands | machine | {"repeats": _REPEATS}
+
+
+def _usual_reason(mined: Mined) -> str:
+    """Why most commits were dropped, in brackets. Nothing if no commit was looked at."""
+    reasons = Counter(verdict.reason for verdict in mined.verdicts)
+    usual = max(mined.verdicts, key=lambda verdict: reasons[verdict.reason], default=None)
+    return f" ({': '.join(filter(None, (usual.reason, usual.detail)))})" if usual else ""

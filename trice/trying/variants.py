@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trice.cost.prices import cheaper_than
 from trice.errors import InputError
 from trice.formats.base import BASELINE, DEFAULT_VARIANT
 from trice.formats.metering import Route
@@ -31,7 +32,6 @@ _NOTES = {
     "opencode": ("AGENTS.md",),
 }
 """The files that each agent reads without being asked."""
-_SMALLER_MODELS = {"claude": "claude-haiku-4-5", "gpt": "gpt-5-mini", "gemini": "gemini-2.5-flash"}
 
 
 class Offer(NamedTuple):
@@ -40,7 +40,7 @@ class Offer(NamedTuple):
 
 
 def offers(root: Path, agent: str, route: Route) -> Iterator[Offer]:
-    smaller = _SMALLER_MODELS.get(route.model.partition("-")[0], "")
+    smaller = cheaper_than(route.model) or ""
     own, other = route.price_of(route.model), list_price(route.local.get("upstream", ""), smaller)
     if own and other and other.input < own.input:
         yield Offer(f"model={smaller}", "Would a cheaper model do?")
@@ -115,8 +115,16 @@ class _Builder:
     def _shown_today(self, name: str) -> str:
         """Notes and settings may be untracked, or newer than a task, so the baseline gets them."""
         name = os.path.relpath(self._root / name.strip(), self._root)
+        if Path(name).parts[:1] in ((), ("..",), (".git",)):
+            raise ValueError(f"{name}: should be a file or folder in the repository")
         copy = self._copy_of(self._root / name)
         if name.startswith(".") or name.endswith((".md", ".mdc")):
+            # Claude Code, for one, keeps working trees under .claude/worktrees.
+            if found := next((self._root / name).rglob(".git"), None):
+                raise ValueError(
+                    f"{found.parent} is a checkout, which could show the baseline each task's "
+                    f"answer; name the files in {name} that you mean, joined by +"
+                )
             self._baseline.setdefault("workspace_files", {})[name] = copy
         return name
 
