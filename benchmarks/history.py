@@ -198,7 +198,7 @@ def main():
     rows = {
         "sessions, compact": (sessions, compact, {"recall": True}),
         "sessions, dedupe": (sessions, dedupe, {}),
-        "sessions, compact, blind": (sessions, compact, {"blind": True}),
+        "sessions, compact, told of misses": (sessions, compact, {"sees_misses": True}),
         "sessions, compact, rare tools": (sessions, compact, {"tools": rare}),
         "sessions, compact, uncalled tools": (sessions, compact, {"tools": every}),
         "swebench, compact": (benchmark, compact, {"recall": True}),

@@ -67,3 +67,10 @@ def test_prices_come_from_the_list_and_the_lifetime():
 )
 def test_only_models_known_not_to_check_their_prefix_are_taken_not_to(api, model, checks):
     assert cache_rules(api, model).checks_prefix is checks
+
+
+def test_tidying_up_for_one_model_keeps_what_another_may_still_hold():
+    cache, gpt = PromptCache(), cache_rules(None, "gpt-5.5")
+    cache.send(gpt, prompt(3, changed=0), (), 0)
+    cache.send(CLAUDE, prompt(5000), range(2, 5001), HOUR_S)
+    assert cache.found(gpt, prompt(3, changed=0), (), HOUR_S - gpt.grace_s) == 3

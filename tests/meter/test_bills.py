@@ -10,6 +10,9 @@ from trice.context.history import history_policy
 from trice.context.history.billing import Assumptions
 from trice.context.history.replay import replay
 from trice.formats.trace import Trace
+from trice.meter.marks import has_room
+from trice.meter.prompts import marked_prompt
+from trice.meter.wires import wire_of
 from trice.rehearsal.scripted import Answer, Refusal, Tool
 from trice.traces import anthropic
 from trice.traces.conversation import messages_of
@@ -166,3 +169,35 @@ def test_the_daily_proxy_sends_the_original_when_a_policy_goes_wrong(bench, poli
         json.loads(each.body)["messages"][0]["content"] for each in bench.server.served
     ] == served
     assert [call.rewriting for call in bench.meter.finish(session).metering.calls] == [(note,)] * 2
+
+
+def test_a_refusal_leaves_only_its_own_conversation_alone(bench):
+    def script(messages, _):
+        return Refusal(400) if messages[0].text == "refused" else Answer("Yes.")
+
+    def last_word(messages):
+        return [each.model_copy(update={"text": each.text.split()[-1]}) for each in messages]
+
+    session = bench.scripted("anthropic", script, last_word)
+    session.fails_open = True
+    for task in ("refused", "taken", "refused"):
+        messages = [{"role": "user", "content": f"{log(0)} {task}"}]
+        post(session.url, "/v1/messages", {"model": "m", "max_tokens": 9, "messages": messages})
+    calls = bench.meter.finish(session).metering.calls
+    assert [call.rewriting for call in calls] == [("refused",), ("shortened",), ("refused",)]
+
+
+def test_an_unknown_model_that_may_think_is_never_cut(bench):
+    """Its first signature may come after a cut, which a restarted proxy could not repeat."""
+    thinking = {"type": "adaptive"}
+    calls, _ = work(bench, "compact", "our-alias", 24, large_at_times, thinking=thinking)
+    assert notes(calls) == {"bound"}
+
+
+def test_marks_inside_one_result_each_count_towards_the_limit():
+    blocks = [{"type": "text", "text": "Done.", "cache_control": MARK}] * 4
+    for count, is_free in ((3, True), (4, False)):
+        result = {"type": "tool_result", "tool_use_id": "1", "content": blocks[:count]}
+        body = {"max_tokens": 9, "messages": [{"role": "user", "content": [result]}]}
+        marked = marked_prompt(wire_of("POST", "/v1/messages"), body, OLDER)
+        assert has_room(body, marked) == is_free

@@ -106,7 +106,8 @@ def _anthropic(name: str, lifetime_s: float | None) -> CacheRules:
     return CacheRules(
         entries="marks",
         write=2 if (lifetime_s or 0) >= HOUR_S else 1.25,
-        grace_s=MINUTE_S,
+        # Other makers serve this API too, and keep their entries for as long as they like.
+        grace_s=MINUTE_S if "claude" in name or not name else DAY_S,
         smallest=smallest,
         look_back=20,
         checks_prefix=checks_prefix,
@@ -141,6 +142,8 @@ class PromptCache:
     def __init__(self) -> None:
         self._expiries: dict[int, float] = {}
         self._sweep_at = 4096
+        self._grace_s = 0.0
+        """The longest of any model that it has served."""
 
     def found(
         self,
@@ -171,9 +174,12 @@ class PromptCache:
             keys = prompt.keys[first : end + 1]
         else:
             keys = [prompt.keys[at] for at in (found, *written)]
-        self._expiries |= dict.fromkeys(keys, now + rules.lifetime_s)
+        # A request that asks for a short life takes none away from an entry that has a long one.
+        until = now + rules.lifetime_s
+        self._expiries |= {key: until for key in keys if self._expiries.get(key, -math.inf) < until}
+        self._grace_s = max(self._grace_s, rules.grace_s)
         if len(self._expiries) > self._sweep_at:
-            oldest = now - rules.grace_s
+            oldest = now - self._grace_s
             self._expiries = {key: at for key, at in self._expiries.items() if at >= oldest}
             self._sweep_at = 2 * len(self._expiries) + 4096
         return Split(tokens[found], tokens[end] - tokens[found], tokens[-1] - tokens[end])

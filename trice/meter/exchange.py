@@ -10,9 +10,10 @@ import aiohttp
 from aiohttp import web
 
 from trice.formats.metering import Failure, Usage
-from trice.meter.endings import Timing, opening_of
+from trice.meter.endings import Timing
 from trice.meter.replies import Reply, ReplyReader
 from trice.meter.requests import Request
+from trice.meter.rewriting import task_of
 from trice.meter.session import Session
 from trice.meter.upstream import Incoming
 from trice.meter.wires.wire import error_body
@@ -75,7 +76,7 @@ class Exchange:
 
     async def _rewrite(self) -> None:
         session, request = self._session, self._request
-        if session.left_alone and opening_of(request) in session.left_alone:
+        if session.left_alone and task_of(request) in session.left_alone:
             request.rewriting = ("refused",)
         elif session.rewriter and request.wire:
             async with session.rewriting:
@@ -93,7 +94,7 @@ class Exchange:
         async with session.upstream.ask(self._http, request) as incoming:
             if incoming.status < 300:
                 # Going back and forth between two forms of it would lose the cache each time.
-                session.left_alone.add(opening_of(request))
+                session.left_alone.add(task_of(request))
             yield incoming
 
     async def _relay(self, timing: Timing) -> None:

@@ -12,7 +12,14 @@ def has_room(body: Json, marked: Marked) -> bool:
     """Whether the agent caches its conversation in this way, and has left a mark unused."""
     if "anthropic_version" not in body and "max_tokens" not in body:
         return False
-    return marked.caches_conversation and len(marked.marks) < MOST_MARKS
+    return marked.caches_conversation and _marks_in(body) < MOST_MARKS
+
+
+def _marks_in(value: object) -> int:
+    """At any depth, since one result may hold several."""
+    if isinstance(value, dict):
+        return bool(value.get("cache_control")) + sum(map(_marks_in, value.values()))
+    return sum(map(_marks_in, value)) if isinstance(value, list) else 0
 
 
 def add_mark(body: Json, turns: int) -> None:

@@ -3,7 +3,9 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from trice.context.cache import CacheRules, cache_rules
 from trice.context.history import HistoryPolicy
@@ -61,6 +63,9 @@ class Rewriter:
         assert request.wire
         price = price_of(self._route, request.model, None)
         rules = cache_rules(request.wire.api, request.model, price and price[1], marked.lifetime_s)
+        # An unknown model may sign its first thinking at any step, so no cut may come before that.
+        if rules.checks_prefix is None and _may_think(request.sent):
+            rules = replace(rules, checks_prefix=True)
         # A gateway may add marks of its own, so a request without any proves nothing.
         is_unmarked = rules.entries == "marks" and not marked.caches_conversation
         return rules.uncached() if is_unmarked and self._is_uncached.get(request.model) else rules
@@ -105,6 +110,19 @@ class Rewriter:
         return [note for note, holds in notes.items() if holds]
 
 
+def task_of(request: Request) -> int | None:
+    """A hash of all that was said before the first reply, which tells conversations apart.
+
+    Less would not do, since an agent opens each of them with the same long notes.
+    """
+    with suppress(*MALFORMED):
+        if request.wire:
+            turns = request.wire.turns(request.sent)
+            opening = takewhile(lambda turn: turn.role != "assistant", turns)
+            return hash(tuple(turn.message().text for turn in opening if turn.role != "system"))
+    return None
+
+
 def _turns(wire: Wire, body: Json) -> list[Turn]:
     """Without the billing line, which would make every request look like a new conversation."""
     return [
@@ -113,6 +131,10 @@ def _turns(wire: Wire, body: Json) -> list[Turn]:
         else turn
         for turn in wire.turns(body)
     ]
+
+
+def _may_think(body: Json) -> bool:
+    return body.get("thinking") not in (None, {"type": "disabled"})
 
 
 def _server_clears(body: Json) -> bool:

@@ -63,7 +63,7 @@ class Session:
     fails_open: bool = False
     """Whether the original is sent if the policy fails, or the provider refuses its work."""
     left_alone: set[int | None] = field(default_factory=set)
-    """The openings of the conversations that the provider takes only as they came."""
+    """The tasks of the conversations that the provider takes only as they came."""
     cut: Literal["limit", "account"] | None = None
     """Why the meter had the agent stopped, which leaves the trial with no verdict."""
     rewriting: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -93,6 +93,39 @@ def test_with_no_cache_it_goes_for_tokens():
 
 def test_only_the_latest_conversations_are_remembered():
     history = followed()[0]
-    for n in range(2 * REMEMBERED):
-        history.show([Message(role="user", text=str(n))], WARM)
-    assert len(history._recent) == REMEMBERED
+    for n in range(REMEMBERED + 5):
+        task = Message(role="user", text=str(n))
+        history.show([task], WARM)
+        assert history.show([OPENING[0], task, *READS[:2], *small_steps(11)], WARM).cut
+    assert len(history._recent) == 2 * REMEMBERED
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        pytest.param(
+            [[Message(role="user", text=f"Is command {n} safe?")] for n in range(2 * REMEMBERED)],
+            id="the side calls of a busy subagent",
+        ),
+        pytest.param([OPENING], id="a second run of the same task"),
+    ],
+)
+def test_other_requests_do_not_make_it_forget_a_cut(others):
+    history, later = followed()[0], replace(WARM, now=900)
+    cut = history.show(NEXT, later).messages
+    for messages in others:
+        history.show(messages, later)
+    shown = history.show([*NEXT, *step("pwd", "/")], later)
+    assert (shown.messages[: len(cut)], shown.cut) == (cut, None)
+
+
+def test_a_side_call_with_a_shorter_lifetime_does_not_make_the_cache_seem_cold():
+    hour = Occasion(rules=cache_rules(None, "claude-opus-4-5", lifetime_s=HOUR_S))
+    history, _ = followed(occasion=hour)
+    history.show([*RUN, Message(role="user", text="Suggest a next step.")], WARM)
+    assert history.show(NEXT, replace(hour, now=900)).cut is None
+
+
+def test_a_model_of_an_unknown_maker_may_keep_its_cache_for_longer_than_claude():
+    unknown = Occasion(rules=cache_rules("anthropic", "glm-5"))
+    assert followed(occasion=unknown)[0].show(NEXT, replace(unknown, now=900)).cut is None

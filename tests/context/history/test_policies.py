@@ -174,3 +174,21 @@ def test_mask_keeps_the_last_ten_outputs():
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match="off, dedupe, compact, mask or module:function"):
         history_policy("compress")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{number}\t./build/artifacts/module_{n}/objects",
+        "{number}:def handle_request_of_kind_{n}(request):",
+        " {number} | orders of the customer called {n}",
+    ],
+)
+def test_numbers_that_changed_are_not_hidden_as_a_repeat(line):
+    def listing(factor):
+        return "\n".join(line.format(number=factor * (n + 1), n=n) for n in range(12))
+
+    run = [*OPENING, *step("before", listing(7)), *step("after", listing(90))]
+    assert history_policy("dedupe")(run) == run
+    same = history_policy("dedupe")([*run, *step("again", listing(90))])
+    assert "[next 11 lines: as in the output of `after`" in same[-1].text

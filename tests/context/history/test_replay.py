@@ -119,6 +119,17 @@ def test_a_cut_is_charged_for_where_the_cache_outlived_its_lifetime():
     assert replay(run, history_policy("compact"), assumptions=PRICED).bill_saving < -0.05
 
 
+def test_a_policy_is_not_told_of_a_miss_that_only_the_recorded_usage_shows():
+    said = Message(role="user", text="Now commit it.")
+    run = counted([*SESSION, said, *step("git commit", "")], 20_000, lambda call: call, cold={14})
+    unaided, told = (
+        replay(run, history_policy("compact"), assumptions=replace(PRICED, sees_misses=sees))
+        for sees in (False, True)
+    )
+    assert (unaided.cold_cuts, told.cold_cuts) == (0, 1)
+    assert unaided.recorded == told.recorded
+
+
 def test_fewer_tools_and_another_lifetime_change_the_replayed_side_alone():
     run = counted(SESSION, 20_000, lambda call: 10 * call, cold=range(14))
     fewer = replay(run, None, assumptions=replace(PRICED, without_tokens=5000))

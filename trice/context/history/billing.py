@@ -31,6 +31,8 @@ class Assumptions:
     """The cache's lifetime on the replayed side."""
     without_tokens: int = 0
     """How much smaller the fixed prefix is on the replayed side, as with tools left out."""
+    sees_misses: bool = False
+    """Tell the policy of each recorded miss that follows a person's message. That is hindsight."""
     blind: bool = False
     """Take no reads or writes from the recorded usage. This tests the model."""
 
@@ -116,10 +118,10 @@ class Biller:
                 gap = min(gap, self._recorded_rules(before).lifetime_s)
             elif gap <= self._recorded_rules(before).lifetime_s:
                 self._misses += 1
-                # Such misses nearly always follow a person's message, where the agent rebuilds its
-                # opening, and a policy sees that. Any other comes unannounced.
+                # Such misses nearly always follow a person's message. If the agent has rebuilt its
+                # opening then a live policy sees it, but a log does not say what the cause was.
                 arrived = self._stretch.messages[before.length : request.length]
-                self._openings += "instruction" in kinds_of(arrived)
+                self._openings += self._assumed.sees_misses and "instruction" in kinds_of(arrived)
         self._clock += gap
 
     def _is_new(self, request: Request) -> bool:

@@ -74,6 +74,7 @@ class Cutter:
         self._prompt, self._plain = Prompt(), Prompt()
         """As shown, and as the agent sent it. Part 1 is the head, and each message is one more."""
         self._bill = self._plain_bill = 0.0
+        self.has_cut = any(view.has_gaps for view in conversation.views)
 
     def branch(self, length: int) -> Cutter:
         """A copy that has seen only the first `length` messages."""
@@ -157,6 +158,7 @@ class Cutter:
             for view in old:
                 conversation.push(view)
             return None
+        self.has_cut = True
         self._prompt.truncate(cut.start + 1)
         self._fill(self._prompt, conversation.shown)
         return cut.start

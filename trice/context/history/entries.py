@@ -36,6 +36,8 @@ class Passage:
     lines: list[str]
     bare: list[str]
     """The same lines without a viewer's line numbers."""
+    compared: list[str]
+    """Without only those numbers that a reader can work out from the line above."""
 
     def size(self, start: int, end: int) -> int:
         return sum(map(len, self.lines[start:end])) + end - start
@@ -60,8 +62,21 @@ def entry_of(message: Message, kind: Kind, step: int, action: Action) -> Entry:
     for text in [] if message.role == "system" else texts_of(message):
         lines = text.split("\n")
         bare = GUTTER.sub("", text).split("\n") if kind == "output" else lines
-        passages.append(Passage(text, lines, bare))
+        compared = lines if bare == lines else _without_counting(lines)
+        passages.append(Passage(text, lines, bare, compared))
     return Entry(message, kind, step, action, passages)
+
+
+def _without_counting(lines: list[str]) -> list[str]:
+    """Any other number is news, such as a size from `du` or the place of a match from `grep`."""
+    compared, expected = list[str](), 1
+    for line in lines:
+        found = GUTTER.match(line)
+        # No pointer hides the first line, so its number makes no difference either.
+        is_implied = found and (not compared or int(found[1]) == expected)
+        compared.append(line[found.end() :] if found and is_implied else line)
+        expected = int(found[1]) + 1 if found else 1
+    return compared
 
 
 def action_in(reply: Message, call: ToolCall | None = None) -> Action:

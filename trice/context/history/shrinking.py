@@ -11,7 +11,7 @@ from trice.formats.trace import Message
 from trice.traces.signatures import bound_by_signatures
 
 REMEMBERED = 32
-"""Conversations. Agents interleave several: their own, their subagents' and side calls."""
+"""Conversations that were cut, and as many others. An agent's side calls are each a new one."""
 
 
 @dataclass(frozen=True)
@@ -48,21 +48,29 @@ class History:
         else:
             cutter.conversation.extend(messages)
             shown = Shown(list(cutter.conversation.shown), is_bound=self._policy.cuts)
-        self._recent = [(cuts, cutter), *self._recent[: REMEMBERED - 1]]
+        self._remember(cuts, cutter)
         return shown
+
+    def _remember(self, cuts: bool, cutter: Cutter) -> None:
+        """Forgetting a cut loses the provider's cache, so only another cut may push one out."""
+        self._recent.insert(0, (cuts, cutter))
+        alike = [each for each in self._recent if each[1].has_cut == cutter.has_cut]
+        for each in alike[REMEMBERED:]:
+            self._recent.remove(each)
 
     def _take(self, messages: tuple[Message, ...], cuts: bool) -> Cutter:
         """The conversation that `messages` continue, or a branch of the one that shares most."""
-        shared, nearest = 0, None
-        for at, (its_cuts, cutter) in enumerate(self._recent):
+        shared, nearest, is_continued = 0, None, False
+        for its_cuts, cutter in self._recent:
             if its_cuts != cuts:
                 continue
             received = cutter.conversation.received
             length = _shared_length(received, messages)
-            if length == len(received) >= shared:
-                return self._recent.pop(at)[1]
-            if length > shared:
-                shared, nearest = length, cutter
+            if (length, length == len(received)) > (shared, is_continued):
+                shared, nearest, is_continued = length, cutter, length == len(received)
+        if nearest and is_continued:
+            self._recent.remove((cuts, nearest))
+            return nearest
         # The latest step is shown anew, since it may have been cut when it was an old one.
         replies = [at + 1 for at, message in enumerate(messages) if message.role == "assistant"]
         if nearest and replies:

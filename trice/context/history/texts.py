@@ -15,7 +15,7 @@ _INCIDENTAL = re.compile(
     r"description|explanation|justification|reason(ing)?|thoughts?|summary|title|security_risk"
     r"|timeout\w*|yield_time_ms|max_output_tokens"
 )
-GUTTER = re.compile(r"^ {0,8}\d{1,7}(?:\t|→|:| \| ?|$)", re.M)
+GUTTER = re.compile(r"^ {0,8}(\d{1,7})(?:\t|→|:| \| ?|$)", re.M)
 """The line number that a viewer puts before a line of a file."""
 
 

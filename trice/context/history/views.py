@@ -31,9 +31,9 @@ def view_of(entry: Entry, detail: Detail, visible: Visible | None) -> View:
         lines, done = list[str](), 0
         for start, end, marker in _cuts(entry, passage, own_gaps, visible):
             lines += [*passage.lines[done:start], marker]
-            runs.append(passage.bare[done:start])
+            runs.append(passage.compared[done:start])
             done = end
-        runs.append(passage.bare[done:])
+        runs.append(passage.compared[done:])
         texts.append("\n".join(lines + passage.lines[done:]) if lines else passage.text)
     is_whole = len(runs) == len(texts)
     message = entry.message if is_whole else with_texts(entry.message, texts)
@@ -57,7 +57,7 @@ def _cuts(
     if visible:
         edges = [0, *(edge for gap in gaps for edge in gap), len(passage.lines)]
         for kept in zip(edges[::2], edges[1::2], strict=True):
-            for repeat in visible.repeats(passage.bare, *kept):
+            for repeat in visible.repeats(passage.compared, *kept):
                 # The first line stays to say what repeats, and an error to say how it ended.
                 start, end = repeat.start + 1, repeat.end
                 last = range(end - 1, max(end - 6, start), -1)
