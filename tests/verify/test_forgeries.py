@@ -18,7 +18,7 @@ from trice.formats.differences import differences
 from trice.formats.plan import Plan, TaskCheck
 from trice.formats.receipt import VerifierRun
 from trice.verify.experiment import verify_path
-from trice.verify.records import _outcome
+from trice.verify.records import _possible_outcomes
 
 OTHER = "0" * 64
 TRICE, BASELINE = receipt_name(), receipt_name(condition="baseline")
@@ -157,7 +157,7 @@ def test_an_excused_failure_explains_the_exit_codes_that_grading_takes(code, may
     )
     receipt = made.receipt(plan, next(plan.trials()), verifier=ran)
     check = TaskCheck(graded_by="report", excused_tests=("flaky",))
-    assert (not list(_outcome(receipt, plan.tasks[0], check, changed=True))) == may_pass
+    assert ("passed" in _possible_outcomes(receipt, plan.tasks[0], check, True)) == may_pass
 
 
 def test_a_cost_is_held_to_the_plans_prices(metered, tmp_path):
