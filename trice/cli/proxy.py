@@ -72,11 +72,13 @@ def proxy(
 
     from trice.audit.files import read_prices
     from trice.daily.proxy import ProxyOptions
+    from trice.evidence.overwriting import guard
     from trice.formats.metering import Budget
     from trice.locations import ledger_dir
 
     if ledger and no_ledger:
         raise InputError("give --ledger or --no-ledger, not both")
+    guard(ledger, [prices])
     budget = Budget(prices=read_prices(prices) if prices else {})
     with tempfile.TemporaryDirectory(prefix="trice-") as folder:
         scratch = Path(folder)

@@ -38,9 +38,9 @@ def report(path: Path, kind: str | None, out: Path | None, as_json: bool) -> Non
     from trice.report.paper import decisions_latex, decisions_svg
     from trice.verify.reporting import is_own_page, render_verified, replace_report
 
-    kind = kind or _format_of(out)
-    if not (kind == "html" and out and is_own_page(path, out)):
+    if not (kind in (None, "html") and out and is_own_page(path, out)):
         guard(out, [path])
+    kind = kind or _format_of(out)
     if kind == "html":
         content = render_verified(path, render)
     elif kind in ("svg", "latex"):

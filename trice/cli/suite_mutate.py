@@ -48,11 +48,11 @@ def mutate(repository: str, out: Path, as_json: bool, **options: Any) -> None:
     from trice.suites.mutating.mutator import MutateOptions, mutate
     from trice.suites.writing import BUNDLED_AGENT, SuiteWriter
 
+    writer = SuiteWriter(out, [Path(repository)])
+    writer.require_unedited()
     origin, *others = read_origins([repository])
     if others:
         raise InputError(f"{repository}: it lists several repositories; give one")
-    writer = SuiteWriter(out, [Path(repository)])
-    writer.require_unedited()
     with terminal_progress() as progress:
         mutated = mutate(origin, writer, MutateOptions(**options), progress)
     if mutated.tasks:

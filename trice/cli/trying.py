@@ -75,6 +75,7 @@ def try_(
       upstream=URL          another provider
     """
     from trice.cli.output import print_json, shown_path
+    from trice.evidence.overwriting import guard
     from trice.runner.options import RunOptions
     from trice.trying.checks import repository_at, routes_of
     from trice.trying.folder import TryFolder
@@ -86,6 +87,7 @@ def try_(
     if budget is not None and math.isnan(budget):
         raise InputError("--budget: should be a number of dollars")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    guard(place)
     root = repository_at(Path.cwd())
     folder = TryFolder((place or root / "trice-try").resolve())
     limit = None if budget == math.inf else budget

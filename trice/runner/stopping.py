@@ -6,6 +6,7 @@ from trice.claims.race import Place
 from trice.claims.schedule import Schedule
 from trice.claims.standings import standing_lines, too_few_units
 from trice.claims.waves import TURNS, Standings, Waves
+from trice.claims.wording import dollars
 from trice.formats.base import BASELINE
 from trice.formats.plan import Plan, TrialKey
 from trice.grading.checks import is_unsettled
@@ -89,8 +90,8 @@ def _next_wave(
         # Part of a wave would settle nothing.
         if (cost := waves.price_of(waves.to_run(due[0], [BASELINE, *due[1]]))) > left:
             progress.warn(
-                f"stopped at ${spending.total:.2f}, since the next wave would take about "
-                f"${cost:.2f} and pass --max-cost; raise it and run again to resume"
+                f"stopped at {dollars(spending.total)}, since the next wave would take about "
+                f"{dollars(cost)} and pass --max-cost; raise it and run again to resume"
             )
             return None
     return due
