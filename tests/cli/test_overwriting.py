@@ -28,7 +28,9 @@ def outputs(group=main, path=()):
         if isinstance(command, click.Group):
             yield from outputs(command, words)
         given = ["suite.json" for p in command.params if p.param_type_name == "argument"]
-        for option in (p for p in command.params if p.param_type_name == "option" and not p.is_flag):
+        for option in (
+            p for p in command.params if p.param_type_name == "option" and not p.is_flag
+        ):
             flag = option.opts[0]
             is_path = isinstance(option.type, click.Path | click.File) and flag not in ONLY_READ
             if is_path or any(word in flag.split("-") for word in OUTPUT_WORDS):
