@@ -28,6 +28,9 @@ def outputs(group=main, path=()):
         if isinstance(command, click.Group):
             yield from outputs(command, words)
         given = ["suite.json" for p in command.params if p.param_type_name == "argument"]
+        if name == "proxy":
+            # Whatever follows the agent's name is the agent's own.
+            given = []
         for option in (
             p for p in command.params if p.param_type_name == "option" and not p.is_flag
         ):
