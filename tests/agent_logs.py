@@ -19,7 +19,7 @@ def save(path, lines):
 
 def said(content, session="s1", **more):
     message = {"role": "user", "content": content}
-    return {"type": "user", "sessionId": session, "cwd": "/work/shop", "message": message} | more
+    return {"type": "user", "sessionId": session, "cwd": "/srv/shop", "message": message} | more
 
 
 def result(call, text, **more):
@@ -67,7 +67,7 @@ def codex_item(**item):
 
 def codex_start(session, turn=None, **meta):
     return [
-        codex("session_meta", id=session, cwd="/work/shop", **meta),
+        codex("session_meta", id=session, cwd="/srv/shop", **meta),
         codex("turn_context", model="gpt-5", turn_id=turn),
     ]
 

@@ -92,7 +92,7 @@ def test_the_causes_of_any_log_add_up_to_its_bill_and_none_is_negative(tmp_path)
 def test_tools_and_servers_that_are_never_called_and_notes_have_ceilings(tmp_path):
     names = ("Read", "Bash", "Workflow", "mcp__db__ask", "mcp__db__put")
     tools = [{"name": name, "description": "x" * (4000 - 28 - len(name))} for name in names]
-    notes = {"type": "Project", "path": "/work/shop/CLAUDE.md", "content": "x" * 8000}
+    notes = {"type": "Project", "path": "/srv/shop/CLAUDE.md", "content": "x" * 8000}
     lines = [
         said(""),
         {"type": "attachment", "attachment": {"type": "instructions", "files": [notes]}},

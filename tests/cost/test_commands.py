@@ -136,7 +136,7 @@ def test_the_summary_says_what_it_has_no_figure_for(lab):
     shown = lab.trice("cost", "s.jsonl").stdout
     assert shown.startswith("Spent <$0.0001") and "No change that TRICE knows of" in shown
     assert "$" not in lab.trice("cost", "s.jsonl", "--since", "2026-04-01").stdout
-    assert " /work/shop\n" in lab.trice("cost", "s.jsonl", "--by", "session").stdout
+    assert " /srv/shop\n" in lab.trice("cost", "s.jsonl", "--by", "session").stdout
 
     save(lab.root / "s.jsonl", [reply("1", write=9, hour=9, model="house-7")])
     rates = dict.fromkeys(("input", "cache_read", "cache_write", "output"), 1)

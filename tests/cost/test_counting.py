@@ -295,10 +295,10 @@ def test_the_cache_follows_the_messages_in_opencodes_storage(tmp_path):
 
 def test_a_gemini_project_is_named_by_its_folder(tmp_path):
     answer = {"id": "1", "type": "gemini", "tokens": {"input": 30, "output": 10}}
-    session = {"sessionId": "g", "projectHash": sha256(b"/work/shop").hexdigest()}
+    session = {"sessionId": "g", "projectHash": sha256(b"/srv/shop").hexdigest()}
     save(tmp_path / "shop/chats/s.json", [session | {"messages": [answer]}])
-    (tmp_path / "shop/.project_root").write_text("/work/shop")
-    assert [project.name for project in report(tmp_path).by_project] == ["/work/shop"]
+    (tmp_path / "shop/.project_root").write_text("/srv/shop")
+    assert [project.name for project in report(tmp_path).by_project] == ["/srv/shop"]
 
 
 def test_a_model_that_is_not_a_name_stops_nothing(tmp_path):

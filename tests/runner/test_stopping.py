@@ -35,6 +35,13 @@ def suite(lab, tasks=60, sizes=SIZES, **keys):
     )
 
 
+def metered_suite(lab, provider, steps, variant, count):
+    provider.suite(lab, steps, conditions={variant: {"env": {"A": "1"}}}, stop_early=True)
+    written = json.loads((lab.root / "suite.json").read_text())
+    tasks = [{"task_id": f"t{n}", "prompt": f"Fix {n}."} for n in range(count)]
+    lab.write("suite.json", written | {"tasks": tasks})
+
+
 def outcome(summary):
     return {
         name: (found["decision"], found["stop"]["beaten_by"], found["pairs"])
@@ -185,10 +192,7 @@ def test_the_protocol_fixes_the_rule(lab):
 def test_max_cost_ends_between_waves_with_the_price_of_the_rest(lab, provider):
     """Each call costs a quarter. The variant makes one, and the baseline two."""
     steps = "main() and (who['condition'] == 'lean' or main()) and fix()"
-    provider.suite(lab, steps, conditions={"lean": {"env": {"A": "1"}}}, stop_early=True)
-    written = json.loads((lab.root / "suite.json").read_text())
-    tasks = [{"task_id": f"t{n}", "prompt": f"Fix {n}."} for n in range(50)]
-    lab.write("suite.json", written | {"tasks": tasks})
+    metered_suite(lab, provider, steps, "lean", 50)
     done = lab.trice(
         "suite", "suite.json", "--out-dir", "out", "--max-cost", "10", "--sandbox", "none"
     )
@@ -202,10 +206,7 @@ def test_max_cost_ends_between_waves_with_the_price_of_the_rest(lab, provider):
 
 def test_an_outage_holds_the_look_back_until_the_same_command_gets_the_verdicts(lab, provider):
     steps = "main() and (who['condition'] == 'baseline' or main()) and fix()"
-    provider.suite(lab, steps, conditions={"dear": {"env": {"A": "1"}}}, stop_early=True)
-    written = json.loads((lab.root / "suite.json").read_text())
-    tasks = [{"task_id": f"t{n}", "prompt": f"Fix {n}."} for n in range(10)]
-    lab.write("suite.json", written | {"tasks": tasks})
+    metered_suite(lab, provider, steps, "dear", 10)
     provider.answer = lambda call: 503 if call["task_id"] in ("t1", "t2") else None
     done = lab.trice(*RUN, "--sandbox", "none", "--jobs", "4")
     assert "too many trials of wave 1 have no verdict" in done.stderr

@@ -34,7 +34,7 @@ def test_a_reply_keeps_its_time_model_and_cache_lifetimes_through_atif(tmp_path)
         assert (answer.time - logs.START).total_seconds() == 7
         assert (answer.model, answer.hour_writes) == (logs.SONNET, 600)
         assert answer.usage == Usage(cache_write=900, output=40)
-    assert again.project == "/work/shop"
+    assert again.project == "/srv/shop"
 
 
 def test_claude_code_marks_compactions_and_cleared_results(tmp_path):
@@ -180,7 +180,7 @@ def test_opencode_reads_alike_from_an_export_a_database_and_its_older_storage(tm
         logs.opencode_reply("m1", 1000, [tool]),
         logs.opencode_reply("m2", 2000, summary, summary=True),
     ]
-    session = {"id": "ses_1", "directory": "/work/shop"}
+    session = {"id": "ses_1", "directory": "/srv/shop"}
     [exported] = read_traces(save(tmp_path / "e.json", [{"info": session, "messages": messages}]))
     assert exported.total_usage == Usage(fresh_input=200, cache_read=1800, output=30)
     assert [(e.kind, e.after) for e in exported.events] == [("compaction", 3)]
@@ -193,7 +193,7 @@ def test_opencode_reads_alike_from_an_export_a_database_and_its_older_storage(tm
             "PRAGMA journal_mode = WAL; CREATE TABLE session (id, directory, time_created);"
             "CREATE TABLE message (id, session_id, time_created, data);"
             "CREATE TABLE part (id, message_id, session_id, time_created, data);"
-            "INSERT INTO session VALUES ('ses_1', '/work/shop', 0)"
+            "INSERT INTO session VALUES ('ses_1', '/srv/shop', 0)"
         )
         for message in messages:
             info, [part] = message["info"], message["parts"]
